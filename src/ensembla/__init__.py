@@ -1,0 +1,29 @@
+"""Ensemble learning for tables.
+
+Names load on first use, so that commands which need neither Numba nor scikit-learn start fast.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    pass
+
+__version__ = "0.1.0"
+
+# Public name -> the module that defines it.
+_HOMES: dict[str, str] = {}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ensembla' has no attribute {name!r}")
+    value = getattr(import_module(f"ensembla.{_HOMES[name]}"), name)
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Formulas shared by the estimators (on floats) and the worked solutions (on fractions)."""
