@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    pass
+    from ensembla import theory as theory
 
 __version__ = "0.1.0"
 
@@ -18,6 +18,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "theory":
+        return import_module("ensembla.theory")
     if name not in _HOMES:
         raise AttributeError(f"module 'ensembla' has no attribute {name!r}")
     value = getattr(import_module(f"ensembla.{_HOMES[name]}"), name)
@@ -26,4 +28,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "theory", "__version__"]
