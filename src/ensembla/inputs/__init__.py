@@ -1,0 +1,1 @@
+"""What users hand in: tables, targets, weights and parameters."""

@@ -1,0 +1,1 @@
+"""The tree format, the drivers that grow and apply trees, and the single-tree estimators."""
