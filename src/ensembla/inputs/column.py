@@ -81,7 +81,7 @@ class Column:
         return _value_in_seconds(value)
 
     def decode(self, number: float) -> Any:
-        """Return the value in the user's own terms that an encoded value or threshold stands for."""
+        """Return what an encoded value or threshold stands for, in the user's own terms."""
         if not np.isfinite(number):
             return None if np.isnan(number) else float(number)
         if self.kind == "category" or self.anchors:
@@ -117,7 +117,7 @@ class Column:
 
 
 def infer_column(name: str, values: Values, as_category: bool | None) -> Column:
-    """Describe a column. Text is always a category; `as_category` None follows the column's type."""
+    """Describe a column. Text is always a category; `as_category` None follows its type."""
     if isinstance(values, np.ndarray) and not as_category:
         kind = _ARRAY_KINDS.get(values.dtype.kind, "number")
         huge = values.dtype.kind in "iu" and has_huge_values(values)

@@ -121,7 +121,7 @@ def _address(context: Any, builder: Any, given: Any, array: Any, start: Any, vec
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
-    """Read `count` (a constant) neighbouring items of a C-order array, from flat position `start`."""
+    """Read `count` (a constant) items of a C-order array, from flat position `start`."""
     vector = Vector(array.dtype, count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
