@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -57,6 +58,16 @@ def thread_count(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
     return int(n_jobs) if n_jobs > 0 else max(1, _free_cores() + 1 + int(n_jobs))
+
+
+@contextmanager
+def core_budget(n_cores: int) -> Iterator[None]:
+    """Within the block, `n_jobs=None` in this thread means `n_cores`."""
+    outer, _surroundings.cores = _surroundings.cores, n_cores
+    try:
+        yield
+    finally:
+        _surroundings.cores = outer
 
 
 def stop_flag() -> np.ndarray:
