@@ -8,11 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ensembla import theory as theory
+    from ensembla.ensemble.forest import ExtraTreesClassifier as ExtraTreesClassifier
+    from ensembla.ensemble.forest import ExtraTreesRegressor as ExtraTreesRegressor
+    from ensembla.ensemble.forest import RandomForestClassifier as RandomForestClassifier
+    from ensembla.ensemble.forest import RandomForestRegressor as RandomForestRegressor
+    from ensembla.tree.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+    from ensembla.tree.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
 
 __version__ = "0.1.0"
 
 # Public name -> the module that defines it.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "DecisionTreeClassifier": "tree.decision_tree",
+    "DecisionTreeRegressor": "tree.decision_tree",
+    "ExtraTreesClassifier": "ensemble.forest",
+    "ExtraTreesRegressor": "ensemble.forest",
+    "RandomForestClassifier": "ensemble.forest",
+    "RandomForestRegressor": "ensemble.forest",
+}
 
 __all__ = sorted(_HOMES)
 

@@ -140,9 +140,9 @@ def infer_column(name: str, values: Values, as_category: bool | None) -> Column:
         )
     if "category" in examples:
         return _category(name, present)
-    kind = next(iter(examples)) if len(examples) == 1 else "number"
+    kind = str(next(iter(examples))) if len(examples) == 1 else "number"
     integers = kind == "number" and all(isinstance(v, int | np.integer) for v in present)
-    return Column(name, str(kind), anchors=_anchors(sorted(map(int, present))) if integers else ())
+    return Column(name, kind, anchors=_anchors(sorted(map(int, present))) if integers else ())
 
 
 def has_huge_values(numbers: np.ndarray) -> bool:

@@ -1,6 +1,8 @@
 """The base of every estimator: it learns a schema in `fit` and applies it afterwards."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import cache, cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,6 +11,29 @@ from sklearn.utils import Tags
 
 from ensembla.inputs.schema import Matrix, Schema, learn_schema
 from ensembla.inputs.table import column_labels
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def replacing_fit(fit: Fit) -> Fit:
+    """Make `fit` start afresh, unless `warm_start` is on, and keep the old model if it fails."""
+
+    @wraps(fit)
+    def replacing(self: "TableEstimator", *arguments: Any, **keywords: Any) -> Any:
+        state, before = self.__dict__, dict(self.__dict__)
+        keep_fitted = getattr(self, "warm_start", False)
+        for name in before:
+            fitted = name.endswith("_") and not (keep_fitted and not name.startswith("oob_"))
+            if fitted or name in self._derived_attributes():
+                del state[name]
+        try:
+            return fit(self, *arguments, **keywords)
+        except BaseException:
+            state.clear()
+            state.update(before)
+            raise
+
+    return cast(Fit, replacing)
 
 
 class TableEstimator(BaseEstimator):
@@ -20,6 +45,21 @@ class TableEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    @classmethod
+    @cache
+    def _derived_attributes(cls) -> frozenset[str]:
+        """Name the cached properties. They follow from the state, so they are never saved."""
+        members = {name: item for base in cls.__mro__[::-1] for name, item in vars(base).items()}
+        return frozenset(n for n, member in members.items() if isinstance(member, cached_property))
+
+    def __getstate__(self) -> dict[str, Any]:
+        derived = self._derived_attributes()
+        return {name: v for name, v in super().__getstate__().items() if name not in derived}
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's `locals()` unchanged, as scikit-learn requires."""
+        self.__dict__.update({n: v for n, v in arguments.items() if n not in ("self", "__class__")})
 
     def _learn_schema(self, X: Any, categorical_features: Any = "from_dtype") -> Matrix:
         """Set `schema_`, `n_features_in_` and `feature_names_in_`; return `X` encoded."""
@@ -34,7 +74,7 @@ class TableEstimator(BaseEstimator):
         if has_feature_names:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
 
     def _require_fitted(self, attribute: str = "schema_") -> None:
         if attribute not in vars(self):

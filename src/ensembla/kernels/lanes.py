@@ -125,7 +125,7 @@ def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
     vector = Vector(array.dtype, count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature.args, *arguments[:2], vector)
+        address = _address(context, builder, signature.args, arguments[0], arguments[1], vector)
         return builder.load(address, align=1)
 
     return vector(array, types.unliteral(start), count), emit
@@ -136,7 +136,7 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     """Write all lanes to a C-order array of their type, from flat position `start`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature.args, *arguments[:2], vector)
+        address = _address(context, builder, signature.args, arguments[0], arguments[1], vector)
         builder.store(arguments[2], address, align=1)
 
     return (types.none(array, start, vector), emit) if array.dtype == vector.dtype else None

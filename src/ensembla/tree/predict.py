@@ -47,6 +47,7 @@ class Predictor:
         )
         weights = np.ones(len(trees)) if weights is None else weights
         first_outputs = np.zeros(len(trees)) if first_outputs is None else first_outputs
+        self.total_weight = float(weights.sum())
         self.width = trees.width + int(first_outputs.max(initial=0))
         self._model = (
             *(trees.nodes, self._roots, self._ranks, trees.values, int(trees.n_pure)),
@@ -70,12 +71,14 @@ class Predictor:
         return sums
 
     def sums_of_row(self, row: np.ndarray) -> np.ndarray | None:
-        """Return one numeric row's flat sums with the least overhead; None if it holds infinity."""
-        sums = np.zeros(self.width)
+        """Return one row's sums with the least overhead; None unless it holds plain numbers."""
+        if row.dtype.kind not in "fiub":
+            return None
+        sums = np.zeros((1, self.width))
         cells = row.astype(np.float64).ravel()
-        cells.setflags(False)
+        cells.setflags(write=False)
         scratch = np.empty(3 * self._n_trees, np.uint64)
-        return sums if add_trees(*self._model, _NO_SKIPS, 0, cells, 1, sums, scratch) else None
+        return sums if add_trees(*self._model, _NO_SKIPS, 0, cells, 1, sums[0], scratch) else None
 
     def leaves(self, matrix: Matrix, n_jobs: int | None = None) -> np.ndarray:
         """Return the position in `trees.nodes` of each row's leaf, shape (rows, trees)."""

@@ -1,0 +1,132 @@
+"""What forests and bagging share: drawing samples, growing trees on them, and out-of-bag scores."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ensembla.inputs.outputs import Outputs
+from ensembla.inputs.parameters import draw_seeds, flag, whole_number
+from ensembla.inputs.schema import Matrix
+from ensembla.runtime.progress import progress_bar
+from ensembla.runtime.threads import run_tasks, thread_count
+from ensembla.tree.averaging import Averaging
+from ensembla.tree.recipe import Recipe
+from ensembla.tree.sampling import Sampling
+from ensembla.tree.trees import join_trees
+
+
+class Bagged(Averaging):
+    """An ensemble whose member i learns from the sample that `sampling_` draws with `seeds_[i]`."""
+
+    n_estimators: int
+    oob_score: bool | Callable[[Any, Any], float]
+    warm_start: bool
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+    sampling_: Sampling
+    seeds_: np.ndarray
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """The rows that each member drew, each as often as it was drawn."""
+        self._require_fitted("seeds_")
+        return [self.sampling_.drawn_rows(seed) for seed in self.seeds_]
+
+    @property
+    def estimators_oob_samples_(self) -> list[np.ndarray]:
+        """The rows that each member has not seen."""
+        self._require_fitted("seeds_")
+        return [np.flatnonzero(self.sampling_.out_of_bag(seed)) for seed in self.seeds_]
+
+    def _plan_members(self, sampling: Sampling) -> np.ndarray:
+        """Set `sampling_` and `seeds_`; return the seeds of the members that are still to fit."""
+        n_members = whole_number("n_estimators", self.n_estimators, 1)
+        earlier = vars(self).get("seeds_", np.empty(0, np.int64))
+        if n_members < len(earlier):
+            raise ValueError(
+                f"n_estimators={n_members} must be larger or equal to "
+                f"len(estimators_)={len(earlier)} when warm_start==True."
+            )
+        if callable(self.oob_score) or flag("oob_score", self.oob_score):
+            if not sampling.leaves_rows_out:
+                raise ValueError(
+                    "Out of bag estimation is only available if rows are left out: "
+                    "set bootstrap=True, or oob_score=False."
+                )
+            if len(earlier) and not sampling.draws_like(self.sampling_):
+                raise ValueError(
+                    "oob_score with warm_start needs the same rows and sampling as before."
+                )
+        fresh = draw_seeds(self.random_state, n_members)[len(earlier) :]
+        self.sampling_, self.seeds_ = sampling, np.concatenate([earlier, fresh])
+        return fresh
+
+    def _grow_trees(
+        self, recipe: Recipe, seeds: np.ndarray, allowed_columns: np.ndarray | None = None
+    ) -> None:
+        """Add one tree per seed to `trees_`."""
+        n_threads = thread_count(self.n_jobs)
+        with progress_bar("Growing trees", len(seeds), self.verbose) as advance:
+            grown = recipe.grow(seeds, n_threads, allowed_columns, advance)
+        earlier = [self.trees_] if "trees_" in vars(self) else []
+        self._adopt_trees(join_trees([*earlier, grown], n_threads))
+
+    @cached_property
+    def _in_bag_bits(self) -> np.ndarray:
+        """For each member, a packed row of bits that marks the rows it must not be scored on."""
+
+        def bits(seed: int) -> np.ndarray:
+            return np.packbits(~self.sampling_.out_of_bag(seed), bitorder="little")
+
+        n_threads = thread_count(self.n_jobs) if self.sampling_.n_rows > 20_000 else 1
+        return np.array(run_tasks(bits, self.seeds_.tolist(), n_threads))
+
+    def _out_of_bag_sums(self, matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Return each training row's sum over the trees that left it out, and their number."""
+        n_rows = self.sampling_.n_rows
+        counts = np.full(n_rows, len(self.seeds_))
+        for bits in self._in_bag_bits:
+            counts -= np.unpackbits(bits, count=n_rows, bitorder="little")
+        return self._predictor.sums(matrix, self.n_jobs, self._in_bag_bits), counts
+
+    def _score_out_of_bag(
+        self, sums: np.ndarray, counts: np.ndarray, outputs: Outputs, weights: np.ndarray | None
+    ) -> None:
+        """Set the `oob_` attributes. Rows that no member left out are NaN, and are not scored."""
+        covered = counts > 0
+        means = sums / np.where(covered, counts, np.nan)[:, None]
+        self.oob_coverage_ = float(covered.sum() / len(self.sampling_.units))
+        self.oob_score_ = self._score_means(means, covered, outputs, weights)
+        if not outputs.classes:
+            self.oob_prediction_ = self._decide(means)
+        elif self.n_outputs_ == 1:
+            self.oob_decision_function_ = means
+        else:
+            widths = np.array(outputs.widths)
+            shares = np.zeros((len(means), len(widths), widths.max()))
+            shares[:, np.arange(widths.max()) < widths[:, None]] = means
+            self.oob_decision_function_ = shares.transpose(0, 2, 1)
+
+    def _score_means(
+        self, means: np.ndarray, covered: np.ndarray, outputs: Outputs, weights: np.ndarray | None
+    ) -> float:
+        """Score the covered rows: by `oob_score` if it is a function, else accuracy or R²."""
+        if not covered.any():
+            return np.nan
+        predicted = self._decide(means[covered])
+        table = outputs.table[covered]
+        truth = np.concatenate(outputs.classes)[table] if outputs.classes else table
+        if callable(self.oob_score):
+            return self.oob_score(truth.reshape(predicted.shape), predicted)
+        predicted, weights = (
+            predicted.reshape(truth.shape),
+            weights if weights is None else weights[covered],
+        )
+        if outputs.classes:
+            return float(np.average((predicted == truth).all(axis=1), weights=weights))
+        from sklearn.metrics import r2_score
+
+        return float(r2_score(truth, predicted, sample_weight=weights))

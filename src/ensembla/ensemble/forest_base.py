@@ -1,0 +1,172 @@
+"""Fitting and inspecting a forest; `forest.py` holds the four public signatures."""
+
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse
+
+from ensembla.ensemble.bagged import Bagged
+from ensembla.inputs.estimator import replacing_fit
+from ensembla.inputs.outputs import Outputs
+from ensembla.inputs.parameters import flag, one_of
+from ensembla.inputs.targets import group_codes, row_weights
+from ensembla.runtime.threads import run_tasks, thread_count
+from ensembla.tree.averaging import AveragingClassifier, AveragingRegressor
+from ensembla.tree.decision_tree import (
+    BaseDecisionTree,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+)
+from ensembla.tree.recipe import CRITERIA, make_recipe
+from ensembla.tree.sampling import Sampling, plan_sampling
+from ensembla.tree.structure import TreeStructure, as_shares
+from ensembla.tree.trees import NODES, join_trees
+
+_PASSED_TO_TREES = (
+    *("criterion", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"),
+    *("min_weight_fraction_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
+    *("monotonic_cst", "categorical_features"),
+)
+
+
+class Forest(Bagged):
+    """Bagged trees, each split chosen from a random few columns."""
+
+    _tree_class: ClassVar[type[BaseDecisionTree]]
+    _splitter: ClassVar[str]
+    bootstrap: bool
+    max_samples: float | None
+    categorical_features: Any
+
+    @replacing_fit
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the forest.
+
+        A row of weight 0 is as good as absent. With `groups`, each tree draws whole groups, so
+        out-of-bag rows come from groups that it has not seen.
+        """
+        warm = "trees_" in vars(self)
+        matrix = self._encode(X) if warm else self._learn_schema(X, self.categorical_features)
+        n_rows = matrix.shape[0]
+        outputs = self._read_outputs(y, n_rows)
+        self._adopt_outputs(outputs.classes, len(outputs.widths))
+        weights = row_weights(sample_weight, n_rows)
+        sampling = self._sampling(
+            n_rows, self._weigh(outputs, weights), group_codes(groups, n_rows)
+        )
+        seeds = self._plan_members(sampling)
+        passed = {name: getattr(self, name) for name in _PASSED_TO_TREES}
+        self.estimator_ = self._tree_class(splitter=self._splitter, **passed)
+        if len(seeds):
+            data = self.schema_, matrix, outputs, sampling
+            n_threads = thread_count(self.n_jobs)
+            self._grow_trees(
+                make_recipe(self.estimator_, *data, alone=False, n_threads=n_threads), seeds
+            )
+        if self.oob_score:
+            self._score_out_of_bag(*self._out_of_bag_sums(matrix), outputs, weights)
+        return self
+
+    def _weigh(self, outputs: Outputs, weights: np.ndarray | None) -> np.ndarray | None:
+        return weights
+
+    def _sampling(
+        self, n_rows: int, weights: np.ndarray | None, groups: np.ndarray | None
+    ) -> Sampling:
+        if not flag("bootstrap", self.bootstrap) and self.max_samples is not None:
+            raise ValueError(
+                "`max_samples` cannot be set if `bootstrap=False`. Set bootstrap=True."
+            )
+        return plan_sampling(
+            n_rows, weights, groups, replace=self.bootstrap, max_samples=self.max_samples
+        )
+
+    @property
+    def estimators_(self) -> list[BaseDecisionTree]:
+        """The trees, each as an estimator of its own. Assign a list of them to thin the forest."""
+        return self._members
+
+    @estimators_.setter
+    def estimators_(self, members: list[BaseDecisionTree]) -> None:
+        for name in self._derived_attributes():
+            self.__dict__.pop(name, None)
+        self.seeds_ = np.array([member.random_state for member in members], np.int64)
+        self._adopt_trees(join_trees([member.trees_ for member in members]))
+
+    @cached_property
+    def _members(self) -> list[BaseDecisionTree]:
+        self._require_fitted("trees_")
+        classes = self._classes_by_output
+        return [
+            self.estimator_.as_member(self.trees_[position], self, classes, random_state=int(seed))
+            for position, seed in enumerate(self.seeds_)
+        ]
+
+    def __len__(self) -> int:
+        self._require_fitted("trees_")
+        return len(self.trees_)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.estimators_[position]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _structure(self, position: int) -> TreeStructure:
+        criterion = CRITERIA[self.estimator_.criterion]
+        return TreeStructure(self.trees_[position], criterion, self._widths, self.schema_.n_levels)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the fall in impurity. It flatters columns with many values."""
+        self._require_fitted("trees_")
+
+        def of_tree(position: int) -> np.ndarray:
+            return self._structure(position).compute_feature_importances()
+
+        each = run_tasks(of_tree, range(len(self.trees_)), thread_count(self.n_jobs))
+        return as_shares(np.sum(each, axis=0))
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Return the node at which each row ends in each tree, shape (rows, trees)."""
+        leaves = self._predictor.leaves(self._encode(X), self.n_jobs)
+        leaves -= self.trees_.starts[:-1, NODES]
+        return leaves
+
+    def decision_path(self, X: Any) -> tuple[scipy.sparse.csr_matrix, np.ndarray]:
+        """Return a sparse matrix of the nodes each row passes, and where each tree's begin."""
+        leaves = self.apply(X)
+
+        def of_tree(position: int) -> scipy.sparse.csr_matrix:
+            return self._structure(position).paths_to(leaves[:, position])
+
+        paths = run_tasks(of_tree, range(len(self.trees_)), thread_count(self.n_jobs))
+        return scipy.sparse.hstack(paths, format="csr"), self.trees_.starts[:, NODES].copy()
+
+
+class ForestClassifier(AveragingClassifier, Forest):
+    """A forest of classification trees."""
+
+    _tree_class = DecisionTreeClassifier
+    class_weight: Any
+    voting: str
+
+    @property
+    def _votes_hard(self) -> bool:
+        return self.voting == "hard"
+
+    def _weigh(self, outputs: Outputs, weights: np.ndarray | None) -> np.ndarray | None:
+        if one_of("voting", self.voting, ("soft", "hard")) == "hard" and self.n_outputs_ > 1:
+            raise ValueError("voting='hard' needs a single output.")
+        # Both change the draws: reweighting a drawn sample would leave full trees as they are.
+        per_sample = (
+            isinstance(self.class_weight, str) and self.class_weight == "balanced_subsample"
+        )
+        return outputs.weigh("balanced" if per_sample else self.class_weight, weights)
+
+
+class ForestRegressor(AveragingRegressor, Forest):
+    """A forest of regression trees."""
+
+    _tree_class = DecisionTreeRegressor

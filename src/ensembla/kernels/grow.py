@@ -1,0 +1,271 @@
+"""Grow deep trees, depth first, or best first where the number of leaves is limited.
+
+See `growth.py` for the terms.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensembla.kernels.arrays import Array, at, int64
+from ensembla.kernels.criteria import describe, is_pure, total_weight
+from ensembla.kernels.growth import ENTROPY, NO_GAIN, SQUARED_ERROR, Limits, Rules, Targets
+from ensembla.kernels.heap import pop_best, push
+from ensembla.kernels.keys import Columns, gather_ranks, partition
+from ensembla.kernels.level_order import LevelScratch, order_levels, project_targets
+from ensembla.kernels.nodes import COLUMN_SHIFT, write_leaf
+from ensembla.kernels.sampling import Urns, count_draws
+from ensembla.kernels.split import Bench, find_split, prepare, write_split
+from ensembla.runtime.compile import inlined, kernel, subroutine
+
+# A node that is not yet a leaf or a split. `middle` and `gain` are set once its split is chosen.
+TASK = np.dtype(
+    [(name, "<i8") for name in ("node", "start", "middle", "end", "depth", "n_constant")]
+    + [(name, "<f8") for name in ("gain", "lowest_value", "highest_value")]
+)
+# Positions in `Grown.ends`.
+NODES, VALUES, LEVEL_RANKS, LEAVES, SPLITS = range(5)
+
+
+class Bags(NamedTuple):
+    """Row i's weight in a tree is `multipliers[i]` (1 if empty) times the draws of `units[i]`."""
+
+    urns: Urns
+    units: Array
+    multipliers: Array
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch. `leaves` and `splits` are by node until the tree is complete."""
+
+    counts: Array
+    weights: Array
+    rows: Array
+    spare_rows: Array
+    tasks: Array
+    waiting: Array
+    leaves: Array
+    splits: Array
+    value: Array
+    items: Array
+    tallies: Array
+
+
+class Grown(NamedTuple):
+    """The arrays of `Trees`, with room to spare; `ends` says how far each is filled."""
+
+    nodes: Array
+    starts: Array
+    values: Array
+    level_ranks: Array
+    leaves: Array
+    splits: Array
+    ends: Array
+    n_pure: int
+
+
+@subroutine
+def _fill_bag(bags: Bags, stream: Array, counts: Array, weights: Array, rows: Array) -> int:
+    count_draws(bags.urns, stream, counts)
+    n_rows = at(0)
+    for row in range(len(bags.units)):
+        count = counts[bags.units[row]]
+        weights[row] = count * bags.multipliers[row] if len(bags.multipliers) else count
+        rows[n_rows] = row
+        n_rows += at(count > 0)
+    return int64(n_rows)
+
+
+@subroutine
+def _bounded_value(
+    targets: Targets, work: Workspace, task: Any, rows: Array, value: Array
+) -> float:
+    """Describe rows, keeping the value within the task's monotonic bounds."""
+    impurity = describe(targets, work.weights, rows, work.items, work.tallies, value)
+    last = targets.width - 1
+    low, high = task["lowest_value"] * targets.unit, task["highest_value"] * targets.unit
+    if not low <= value[last] <= high:
+        value[last] = min(max(value[last], low), high)
+        value[0] = 1 - value[last] if last else value[last]
+    return impurity
+
+
+@inlined
+def _make_leaf(targets: Targets, work: Workspace, grown: Grown, task: Any, pure: bool) -> None:
+    rows = work.rows[task["start"] : task["end"]]
+    leaf, next_value = work.leaves[at(task["node"])], grown.ends[VALUES]
+    leaf["weight"], leaf["impurity"], leaf["rows"] = (
+        total_weight(work.weights, rows),
+        0.0,
+        len(rows),
+    )
+    simple = pure and targets.n_outputs == 1 and not len(work.splits)
+    if simple and targets.criterion <= ENTROPY:
+        write_leaf(grown.nodes, grown.ends[NODES] + task["node"], targets.labels[rows[0], 0])
+        return
+    if simple:
+        grown.values[at(next_value), 0] = targets.numbers[rows[0], 0] * targets.unit
+    else:
+        leaf["impurity"] = _bounded_value(targets, work, task, rows, grown.values[at(next_value)])
+    write_leaf(grown.nodes, grown.ends[NODES] + task["node"], grown.n_pure + next_value)
+    grown.ends[VALUES] = next_value + 1
+
+
+@subroutine
+def _narrow_bounds(
+    targets: Targets, work: Workspace, left: Any, right: Any, direction: int
+) -> None:
+    """Keep all values on one side of a monotonic split below all those on the other."""
+    middle = 0.0
+    for child in (left, right):
+        _bounded_value(targets, work, child, work.rows[child["start"] : child["end"]], work.value)
+        middle += work.value[targets.width - 1] / targets.unit / 2
+    lower, upper = (left, right) if direction > 0 else (right, left)
+    lower["highest_value"] = upper["lowest_value"] = middle
+
+
+@inlined
+def _open_children(
+    targets: Targets, rules: Rules, work: Workspace, nodes: Array, top: int, first_child: int
+) -> None:
+    """Replace the task on top of the stack by its two children, the left one uppermost."""
+    work.tasks[at(top + 1)] = work.tasks[at(top)]
+    right, left = work.tasks[at(top)], work.tasks[at(top + 1)]
+    node = nodes[at(right["node"])]
+    node["child"] = first_child - right["node"]
+    left["node"], right["node"] = first_child, first_child + 1
+    left["end"] = right["start"] = right["middle"]
+    left["depth"] = right["depth"] = right["depth"] + 1
+    if len(rules.monotonic) and rules.monotonic[node["test"] >> COLUMN_SHIFT]:
+        _narrow_bounds(targets, work, left, right, rules.monotonic[node["test"] >> COLUMN_SHIFT])
+
+
+@inlined
+def _grow_nodes(
+    search: Any,
+    ranks: Any,
+    columns: Columns,
+    targets: Targets,
+    rules: Rules,
+    bench: Bench,
+    work: Workspace,
+    grown: Grown,
+    n_rows: int,
+    n_candidates: int,
+) -> int:
+    """Grow one tree on the rows in the workspace; return its number of nodes."""
+    nodes, weight = grown.nodes[grown.ends[NODES] :], total_weight(work.weights, work.rows[:n_rows])
+    min_gain = rules.min_decrease * weight / targets.unit * (1 - 1e-7)
+    min_gain /= targets.unit if targets.criterion == SQUARED_ERROR else 1.0
+    task = work.tasks[0]
+    task["node"] = task["start"] = task["depth"] = task["n_constant"] = 0
+    task["end"], task["lowest_value"], task["highest_value"] = n_rows, -np.inf, np.inf
+    n_nodes, n_tasks, n_waiting = 1, 1, 0
+    while (n_tasks or n_waiting) and not bench.stop[0]:
+        top = max(n_tasks - 1, 0)
+        task, pure = work.tasks[at(top)], False
+        if n_tasks == 0:
+            pop_best(work.waiting, n_waiting, work.tasks)
+            n_waiting -= 1
+            splits = n_nodes < 2 * rules.max_leaves - 1
+        else:
+            rows = work.rows[task["start"] : task["end"]]
+            pure = is_pure(targets, rows)
+            splits = not pure and len(rows) >= rules.min_rows_to_split
+            splits &= task["depth"] < rules.max_depth
+            if splits:
+                limits = Limits(
+                    rules.min_leaf_rows,
+                    rules.min_leaf_share * weight,
+                    task["lowest_value"],
+                    task["highest_value"],
+                )
+                node = prepare(search, targets, work.weights, rows, limits)
+                split = find_split(
+                    search, node, ranks, columns, targets, rules, bench, rows, n_candidates, task
+                )
+                task["gain"] = split.cut.gain * node.gain_unit
+                splits = split.cut.gain > NO_GAIN and task["gain"] >= min_gain
+            if splits:
+                if len(work.splits):
+                    facts = work.splits[at(task["node"])]
+                    facts[targets.width] = _bounded_value(targets, work, task, rows, facts)
+                keys, level_base = bench.keys[at(split.holder)], grown.ends[LEVEL_RANKS]
+                write_split(nodes[at(task["node"])], split, columns, keys, len(rows), level_base)
+                task["middle"] = task["start"] + partition(
+                    work.rows, task["start"], len(rows), keys, split.cut.key, work.spare_rows
+                )
+                if rules.max_leaves:
+                    # Other nodes will shuffle the list of constant columns meanwhile.
+                    task["n_constant"] = 0
+                    push(work.waiting, n_waiting, work.tasks, top)
+                    n_waiting, n_tasks = n_waiting + 1, top
+                    continue
+        if splits:
+            _open_children(targets, rules, work, nodes, top, n_nodes)
+            n_nodes, n_tasks = n_nodes + 2, top + 2
+        else:
+            _make_leaf(targets, work, grown, task, pure)
+            n_tasks = top
+    return n_nodes
+
+
+@subroutine
+def _close_tree(leaves: Array, splits: Array, grown: Grown, n_nodes: int, n_ranks: int) -> None:
+    ends, n_leaves = grown.ends, at(grown.ends[LEAVES])
+    nodes = grown.nodes[ends[NODES] :]
+    for node in range(n_nodes):
+        # A split's record is overwritten by the next leaf's; the last node is always a leaf.
+        grown.leaves[n_leaves] = leaves[node]
+        n_leaves += at(nodes[node]["child"] == 0)
+        if len(splits) and nodes[node]["child"]:
+            for fact in range(splits.shape[1]):
+                grown.splits[ends[SPLITS], fact] = splits[node, fact]
+            ends[SPLITS] += 1
+    ends[LEAVES] = n_leaves
+    ends[NODES] += n_nodes
+    ends[LEVEL_RANKS] += n_ranks
+
+
+@kernel
+def grow_trees(
+    search: Any,
+    ranks: Any,
+    columns: Columns,
+    targets: Targets,
+    rules: Rules,
+    bags: Bags,
+    seeds: Array,
+    allowed_columns: Array,
+    bench: Bench,
+    levels: LevelScratch,
+    work: Workspace,
+    grown: Grown,
+) -> None:
+    """Grow one tree per seed, on the columns marked in its row of `allowed_columns`, if any."""
+    level_starts, n_ranks = columns.level_starts, len(bench.level_keys)
+    for tree in range(len(seeds)):
+        bench.stream[0] = seeds[tree]
+        n_rows = _fill_bag(bags, bench.stream, work.counts, work.weights, work.rows)
+        rows, keys, noise = work.rows[:n_rows], bench.keys[0][:n_rows], 0.0
+        if n_ranks:
+            noise = project_targets(levels, targets, work.weights, rows, bench.stream)
+            noise *= rules.level_noise
+        n_candidates = 0
+        for column in range(len(bench.candidates)):
+            bench.candidates[n_candidates] = column
+            n_candidates += len(allowed_columns) == 0 or allowed_columns[tree, column]
+            if n_ranks and level_starts[column + 1] > level_starts[column]:
+                gather_ranks(ranks, column, rows, keys)
+                table = bench.level_keys[level_starts[column] : level_starts[column + 1]]
+                order_levels(levels, keys, noise, bench.stream, work.items, work.tallies, table)
+        for entry in range(n_ranks):
+            grown.level_ranks[grown.ends[LEVEL_RANKS] + entry] = bench.level_keys[entry]
+        n_nodes = _grow_nodes(
+            search, ranks, columns, targets, rules, bench, work, grown, n_rows, n_candidates
+        )
+        if bench.stop[0]:
+            return
+        _close_tree(work.leaves, work.splits, grown, n_nodes, n_ranks)
+        for part in range(3):
+            grown.starts[tree + 1, part] = grown.ends[part]

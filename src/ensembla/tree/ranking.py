@@ -1,0 +1,100 @@
+"""Rank every column once, exactly; all trees then compare small integers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensembla.inputs.schema import Matrix
+from ensembla.kernels.keys import Columns, DenseRanks, SparseRanks
+from ensembla.kernels.ranking import COUNTING_RANGE, rank_by_counting, rank_by_order
+from ensembla.runtime.threads import even_slices, run_tasks
+
+_BLOCK_CELLS = 1 << 17
+_NARROW_RANKS = 1 << 16
+
+
+class RankedTable(NamedTuple):
+    """A table as the deep-tree grower reads it."""
+
+    ranks: DenseRanks | SparseRanks
+    columns: Columns
+
+
+def rank_table(
+    matrix: Matrix, n_levels: np.ndarray, order: np.ndarray, n_threads: int
+) -> RankedTable:
+    """Rank an encoded table. Row i of the result is row `order[i]` of `matrix`."""
+    level_starts = _starts(np.where(n_levels > 0, n_levels + 1, 0))
+    if not isinstance(matrix, np.ndarray):
+        return _rank_sparse(matrix.tocsr()[order].tocsc(), level_starts)
+    n_rows, n_columns = matrix.shape
+    seats = np.empty(n_rows, np.uint32)
+    seats[order] = np.arange(n_rows, dtype=np.uint32)
+    narrow = np.empty((n_columns, n_rows), np.uint16)
+    n_ranks = np.empty(n_columns, np.int64)
+
+    def rank_block(span: slice) -> tuple[np.ndarray, np.ndarray | None]:
+        block = np.array(matrix[:, span].T, dtype=np.float64, order="C")
+        ranks, values = _rank_columns(block, seats, n_ranks[span])
+        for column in np.flatnonzero(n_levels[span]):
+            # A level that these rows lack must keep its rank.
+            values[column, 0] = -1
+            ranks[column] = (values[column, : n_ranks[span][column]] + 1)[ranks[column]]
+        narrow[span] = ranks
+        fits = max(n_ranks[span].max(), n_levels[span].max() + 1) <= _NARROW_RANKS
+        used = np.arange(n_ranks[span].max()) < n_ranks[span, None]
+        return values[:, : used.shape[1]][used], None if fits else ranks
+
+    spans = even_slices(n_columns, -(-matrix.size // _BLOCK_CELLS))
+    blocks = run_tasks(rank_block, spans, n_threads)
+    columns = Columns(
+        np.concatenate([values for values, _ in blocks]), _starts(n_ranks), level_starts
+    )
+    if all(ranks is None for _, ranks in blocks):
+        return RankedTable(DenseRanks(narrow, np.empty((0, 0), np.uint32)), columns)
+    wide = np.empty((n_columns, n_rows), np.uint32)
+    for span, (_, ranks) in zip(spans, blocks, strict=True):
+        wide[span] = narrow[span] if ranks is None else ranks
+    return RankedTable(DenseRanks(np.empty((0, 0), np.uint16), wide), columns)
+
+
+def _rank_columns(
+    block: np.ndarray, seats: np.ndarray, n_ranks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    ranks = np.empty(block.shape, np.uint32)
+    values = np.empty((len(block), block.shape[1] + 1))
+    rank_by_counting(block, seats, ranks, values, n_ranks, np.empty(COUNTING_RANGE + 1, np.uint32))
+    unranked = np.flatnonzero(n_ranks == 0)
+    orders = np.argsort(block if len(unranked) == len(block) else block[unranked], axis=1)
+    rank_by_order(block, unranked, orders, seats, ranks, values, n_ranks)
+    values[:, 0] = np.nan
+    return ranks, values
+
+
+def _rank_sparse(matrix: Matrix, level_starts: np.ndarray) -> RankedTable:
+    matrix.sum_duplicates()
+    n_columns, n_stored = matrix.shape[1], matrix.nnz
+    each = np.arange(n_columns)
+    # Every column also gets a missing value, for rank 0, and a zero.
+    owners = np.concatenate([np.repeat(each, np.diff(matrix.indptr)), each, each])
+    stored = np.where(np.isnan(matrix.data), -np.inf, matrix.data)
+    cells = np.concatenate([stored, np.zeros(n_columns), np.full(n_columns, -np.inf)])
+    distinct, codes = np.unique(cells, return_inverse=True)
+    pairs, places = np.unique(owners * len(distinct) + codes, return_inverse=True)
+    value_starts = _starts(np.bincount(pairs // len(distinct)))
+    ranks = (places - value_starts[owners]).astype(np.uint32)
+    return RankedTable(
+        SparseRanks(
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.uint32),
+            ranks[:n_stored],
+            ranks[n_stored : n_stored + n_columns],
+        ),
+        Columns(distinct[pairs % len(distinct)], value_starts, level_starts),
+    )
+
+
+def _starts(sizes: np.ndarray) -> np.ndarray:
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
