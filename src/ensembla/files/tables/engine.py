@@ -1,0 +1,59 @@
+"""Running DuckDB's readers."""
+
+import glob
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,  # reading a file must never reach for the network
+    "enable_external_file_cache": False,  # it would grow with the file
+    "temp_directory": "",
+}
+
+
+def file_literal(path: Path) -> str:
+    """SQL for exactly this file. DuckDB would take ``*`` and brackets in its name as a pattern."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def stream(query: str, rows: int, label: str) -> Iterator[pa.Table]:
+    with _connection(label) as connection:
+        for batch in connection.sql(query).to_arrow_reader(rows) or ():
+            yield pa.Table.from_batches([batch])
+
+
+def fetch(query: str, label: str) -> Sequence[tuple]:
+    with _connection(label) as connection:
+        return connection.execute(query).fetchall()
+
+
+@contextmanager
+def _connection(label: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with duckdb.connect(config=_SETTINGS) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        raise ValueError(
+            f"{label} cannot be read: {_cause(str(error))}. Correct it or export it again."
+        ) from error
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise error.__cause__ from None
+        raise
+
+
+def _cause(message: str) -> str:
+    """DuckDB's account of a fault, without its advice on options that our users do not have."""
+    account = re.split(r"Possible (?:fixes|Solution)|\nLINE \d|Try ", message)[0]
+    lines = [line.strip(" .")[:200] for line in account.splitlines() if line.strip()]
+    return re.sub(r"^(\w[\w ]* Error: )+", "", "; ".join(lines[:2] + lines[2:][-1:]))
