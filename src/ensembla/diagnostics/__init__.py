@@ -1,0 +1,1 @@
+"""What a model does and how well: scores, explanations, diversity and importance."""

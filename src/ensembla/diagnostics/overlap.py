@@ -1,0 +1,27 @@
+"""Noticing that a table to be scored contains the table a model learnt from."""
+
+import numpy as np
+
+from ensembla.inputs.schema import Schema
+from ensembla.inputs.table import take_rows
+
+_EXAMINED = 256
+_KEPT = 32
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def row_hashes(schema: Schema, X: object) -> np.ndarray:
+    """32 bits for each row. Model files keep some, so the formula must not change."""
+    matrix = np.nan_to_num(schema.encode(X).astype(np.float64), nan=np.inf)
+    hashes = np.zeros(len(matrix), dtype=np.uint64)
+    for bits in matrix.view(np.uint64).T:
+        hashes = (hashes ^ bits) * _MIX
+        hashes ^= hashes >> np.uint64(32)
+    return hashes.astype(np.uint32)
+
+
+def witnesses(schema: Schema, X: object, n_rows: int) -> list[int]:
+    """Hashes of a few training rows; none if rows repeat so often that new data would match too."""
+    rows = np.unique(np.linspace(0, n_rows - 1, _EXAMINED).astype(np.intp))
+    distinct = np.unique(row_hashes(schema, take_rows(X, rows)))
+    return distinct[:_KEPT].tolist() if len(distinct) >= 0.95 * len(rows) else []

@@ -1,0 +1,125 @@
+"""Fitting a model on all rows, with a score from rows that the scored model never saw."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import has_fit_parameter
+
+from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure, predict_codes
+from ensembla.diagnostics.splits import Plan, plan_in_time, plan_splits
+from ensembla.inputs.table import take_rows
+from ensembla.inputs.targets import encode_labels
+from ensembla.runtime.progress import progress_bar
+
+# With fewer, a row is judged by so few members, or so little is learnt, that the score misleads.
+_LEAST_MEMBERS = 20
+_LEAST_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table with its targets. ``weights`` are positive; ``groups`` and ``times`` are numbers."""
+
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        extras = (_take(each, rows) for each in (self.weights, self.groups, self.times))
+        return Rows(take_rows(self.X, rows), self.y[rows], *extras)
+
+
+def fit_and_score(
+    model: Any, rows: Rows, seed: int = 0, out_of_bag: bool = True, verbose: bool = False
+) -> Score:
+    """Fit ``model`` on all ``rows`` and estimate how it will do on new ones.
+
+    The score is out of bag if that is allowed, the model has one and the rows have no times.
+    Otherwise copies of the model learn from some rows and predict the others.
+    """
+    if rows.times is not None:
+        rows = rows.take(np.argsort(rows.times, kind="stable"))
+    classes, truth = encode_labels(rows.y) if is_classifier(model) else (None, rows.y)
+    n_groups = len(rows.y if rows.groups is None else np.unique(rows.groups))
+    if n_groups < 2:
+        raise ValueError("Every row is in the same group, so none is new. Name another --group.")
+    in_time = None if rows.times is None else plan_in_time(rows.times, rows.groups)
+    fresh = clone(model)
+    out_of_bag = out_of_bag and not in_time and n_groups >= _LEAST_GROUPS and _has_bags(model)
+    with _progress_shown(model, verbose):
+        _fit(model.set_params(oob_score=True) if out_of_bag else model, rows)
+    # The rows that are never left out are the heavy ones and the rare classes: those that matter.
+    if out_of_bag and model.oob_coverage_ == 1:
+        return _score_out_of_bag(model, rows, truth)
+    codes = None if classes is None else truth
+    plan = in_time or plan_splits(len(truth), codes, rows.groups, seed)
+    return _score_splits(fresh, rows, truth, classes, plan, verbose)
+
+
+@contextmanager
+def _progress_shown(model: Any, verbose: bool) -> Iterator[None]:
+    """Turn the model's progress bar on for one fit, so that it is not saved as a talkative one."""
+    is_quiet = verbose and model.get_params(deep=False).get("verbose") == 0
+    if is_quiet:
+        model.set_params(verbose=1)
+    yield
+    if is_quiet:
+        model.set_params(verbose=0)
+
+
+def _has_bags(model: Any) -> bool:
+    settings = model.get_params(deep=False)
+    return bool(
+        "oob_score" in settings
+        and settings.get("bootstrap")
+        and settings["n_estimators"] >= _LEAST_MEMBERS
+    )
+
+
+def _fit(model: Any, rows: Rows) -> Any:
+    extras = {} if rows.weights is None else {"sample_weight": rows.weights}
+    if rows.groups is not None and has_fit_parameter(model, "groups"):
+        extras["groups"] = rows.groups
+    return model.fit(rows.X, rows.y, **extras)
+
+
+def _score_out_of_bag(model: Any, rows: Rows, truth: np.ndarray) -> Score:
+    is_class = is_classifier(model)
+    outputs = model.oob_decision_function_ if is_class else model.oob_prediction_
+    predicted = Predictions.from_probabilities(outputs) if is_class else Predictions(outputs)
+    guesses = np.full(len(truth), constant_guess(truth, rows.weights, is_class))
+    measures = measure(truth, predicted, guesses, rows.weights, is_class)
+    unseen = "it" if rows.groups is None else "its group"
+    description = f"out of bag, each row by the members that never saw {unseen}"
+    return Score("out-of-bag", description, len(truth), *measures)
+
+
+def _score_splits(
+    model: Any, rows: Rows, truth: np.ndarray, classes: np.ndarray | None, plan: Plan, verbose: bool
+) -> Score:
+    is_class = classes is not None
+    parts, guesses = [], []
+    with progress_bar("Scoring", len(plan.splits), verbose) as advance:
+        for learn, test in plan.splits:
+            guess = constant_guess(truth[learn], _take(rows.weights, learn), is_class)
+            guesses.append(np.full(len(test), guess))
+            if np.ptp(truth[learn]) == 0:  # a rare class can leave nothing to tell apart
+                parts.append(Predictions(guesses[-1]))
+            else:
+                fitted = _fit(clone(model), rows.take(learn))
+                parts.append(predict_codes(fitted, take_rows(rows.X, test), classes))
+            advance(1)
+    scored = np.concatenate([test for _, test in plan.splits])
+    predicted, weights = Predictions.join(parts), _take(rows.weights, scored)
+    measures = measure(truth[scored], predicted, np.concatenate(guesses), weights, is_class)
+    return Score(plan.how, plan.description, len(scored), *measures)
+
+
+def _take(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if values is None else values[rows]
