@@ -25,6 +25,10 @@ _HOMES: dict[str, str] = {
     "ExtraTreesRegressor": "ensemble.forest",
     "RandomForestClassifier": "ensemble.forest",
     "RandomForestRegressor": "ensemble.forest",
+    "StackingClassifier": "ensemble.stacking",
+    "StackingRegressor": "ensemble.stacking",
+    "VotingClassifier": "ensemble.voting",
+    "VotingRegressor": "ensemble.voting",
 }
 
 __all__ = sorted(_HOMES)

@@ -35,7 +35,7 @@ class MemberTask(Protocol):
     def estimator(self) -> Any:
         """The model that the task fits or asks."""
 
-    def __call__(self, shared: Any) -> Any:
+    def __call__(self, shared: Any, /) -> Any:
         """Do the work."""
 
 

@@ -17,6 +17,7 @@ def member_output(
     - "predict": each row's position in `classes`;
     - "predict_proba": a column per class, 0 for those that the member never saw. A member without
       probabilities gives 1 to the class it predicts;
+    - "vote": a column per class, with 1 for the one that it predicts;
     - "decision_function": a column per class, or one vector if there are two.
     """
     with blame(name, member, method):
@@ -24,8 +25,7 @@ def member_output(
             return _unaligned(member, method, X, params)
         if method == "predict" and is_regressor(member):
             return _unaligned(member, method, X, params)
-        aligners = {"predict": _codes, "predict_proba": _shares, "decision_function": _scores}
-        return aligners[method](member, X, classes, params)
+        return _ALIGNERS[method](member, X, classes, params)
 
 
 def label_positions(labels: Any, classes: np.ndarray) -> np.ndarray:
@@ -78,9 +78,13 @@ def _codes(member: Any, X: Any, classes: np.ndarray, params: dict[str, Any]) -> 
     return label_positions(member.predict(X, **params), classes)
 
 
+def _vote(member: Any, X: Any, classes: np.ndarray, params: dict[str, Any]) -> np.ndarray:
+    return one_hot(_codes(member, X, classes, params), len(classes))
+
+
 def _shares(member: Any, X: Any, classes: np.ndarray, params: dict[str, Any]) -> np.ndarray:
     if not hasattr(member, "predict_proba"):
-        return one_hot(_codes(member, X, classes, params), len(classes))
+        return _vote(member, X, classes, params)
     positions = _known_positions(member, classes)
     shares = np.asarray(member.predict_proba(X, **params))
     if len(positions) == 1:
@@ -104,6 +108,14 @@ def _scores(member: Any, X: Any, classes: np.ndarray, params: dict[str, Any]) ->
         # A class that the member never saw ranks below the others, on their scale.
         scores = spread(scores, positions, len(classes), scores.min(axis=1, keepdims=True) - 1)
     return scores[:, 1] if len(classes) == 2 else scores
+
+
+_ALIGNERS = {
+    "predict": _codes,
+    "vote": _vote,
+    "predict_proba": _shares,
+    "decision_function": _scores,
+}
 
 
 def spread(columns: np.ndarray, positions: np.ndarray, width: int, fill: Any = 0.0) -> np.ndarray:

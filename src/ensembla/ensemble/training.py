@@ -90,6 +90,19 @@ def take(X: Any, rows: np.ndarray | None, columns: np.ndarray | None = None) -> 
     return X if columns is None else table.take_columns(X, columns.tolist())
 
 
+def prepend_columns(numbers: np.ndarray, X: Any, names: list[str]) -> Any:
+    """Put columns in front of a table, keeping its type. A frame gets `names` for all of them."""
+    if scipy.sparse.issparse(X):
+        return scipy.sparse.hstack([numbers, X], format=X.format)
+    if not table.is_frame(X):
+        return np.hstack([numbers, X.astype(object) if X.dtype.kind in "US" else X])
+    frame = nw.from_native(X, eager_only=True)
+    frame = frame.rename(dict(zip(frame.columns, names[numbers.shape[1] :], strict=True)))
+    front = dict(zip(names, numbers.T, strict=False))
+    added = nw.from_dict(front, backend=frame.implementation)
+    return frame.with_columns(*added.iter_columns()).select(names).to_native()
+
+
 def take_params(params: Mapping[str, Any], rows: np.ndarray | None, n_rows: int) -> dict[str, Any]:
     """Cut down to `rows` those keyword arguments that have one entry per row."""
 
