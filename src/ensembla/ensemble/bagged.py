@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -28,6 +28,10 @@ class Bagged(Averaging):
     verbose: int
     sampling_: Sampling
     seeds_: np.ndarray
+    estimators_: Any
+
+    # Under metadata routing, groups that are at hand are always wanted.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
@@ -40,6 +44,16 @@ class Bagged(Averaging):
         """The rows that each member has not seen."""
         self._require_fitted("seeds_")
         return [np.flatnonzero(self.sampling_.out_of_bag(seed)) for seed in self.seeds_]
+
+    def __len__(self) -> int:
+        self._require_fitted("seeds_")
+        return len(self.seeds_)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.estimators_[position]
+
+    def __bool__(self) -> bool:
+        return True
 
     def _plan_members(self, sampling: Sampling) -> np.ndarray:
         """Set `sampling_` and `seeds_`; return the seeds of the members that are still to fit."""

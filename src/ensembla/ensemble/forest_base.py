@@ -103,16 +103,6 @@ class Forest(Bagged):
             for position, seed in enumerate(self.seeds_)
         ]
 
-    def __len__(self) -> int:
-        self._require_fitted("trees_")
-        return len(self.trees_)
-
-    def __getitem__(self, position: Any) -> Any:
-        return self.estimators_[position]
-
-    def __bool__(self) -> bool:
-        return True
-
     def _structure(self, position: int) -> TreeStructure:
         criterion = CRITERIA[self.estimator_.criterion]
         return TreeStructure(self.trees_[position], criterion, self._widths, self.schema_.n_levels)

@@ -17,6 +17,7 @@ def member_output(
     - "predict": each row's position in `classes`;
     - "predict_proba": a column per class, 0 for those that the member never saw. A member without
       probabilities gives 1 to the class it predicts;
+    - "predict_log_proba": the logarithm of that;
     - "vote": a column per class, with 1 for the one that it predicts;
     - "decision_function": a column per class, or one vector if there are two.
     """
@@ -95,6 +96,15 @@ def _shares(member: Any, X: Any, classes: np.ndarray, params: dict[str, Any]) ->
     return spread(shares, positions, len(classes))
 
 
+def _log_shares(member: Any, X: Any, classes: np.ndarray, params: dict[str, Any]) -> np.ndarray:
+    positions = _known_positions(member, classes)
+    with np.errstate(divide="ignore"):
+        if len(positions) == 1 or not hasattr(member, "predict_log_proba"):
+            return np.log(_shares(member, X, classes, params))
+        logs = np.asarray(member.predict_log_proba(X, **params))
+    return spread(logs, positions, len(classes), -np.inf)
+
+
 def _scores(member: Any, X: Any, classes: np.ndarray, params: dict[str, Any]) -> np.ndarray:
     positions = _known_positions(member, classes)
     if len(positions) == 1:
@@ -114,6 +124,7 @@ _ALIGNERS = {
     "predict": _codes,
     "vote": _vote,
     "predict_proba": _shares,
+    "predict_log_proba": _log_shares,
     "decision_function": _scores,
 }
 
