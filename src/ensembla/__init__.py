@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from ensembla.ensemble.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from ensembla.ensemble.forest import RandomForestClassifier as RandomForestClassifier
     from ensembla.ensemble.forest import RandomForestRegressor as RandomForestRegressor
+    from ensembla.files.models import load as load
+    from ensembla.files.models import save as save
     from ensembla.tree.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from ensembla.tree.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
 
@@ -29,6 +31,8 @@ _HOMES: dict[str, str] = {
     "StackingRegressor": "ensemble.stacking",
     "VotingClassifier": "ensemble.voting",
     "VotingRegressor": "ensemble.voting",
+    "load": "files.models",
+    "save": "files.models",
 }
 
 __all__ = sorted(_HOMES)
