@@ -21,6 +21,8 @@ __version__ = "0.1.0"
 
 # Public name -> the module that defines it.
 _HOMES: dict[str, str] = {
+    "BaggingClassifier": "ensemble.bagging",
+    "BaggingRegressor": "ensemble.bagging",
     "DecisionTreeClassifier": "tree.decision_tree",
     "DecisionTreeRegressor": "tree.decision_tree",
     "ExtraTreesClassifier": "ensemble.forest",

@@ -32,6 +32,7 @@ from ensembla import StackingClassifier, StackingRegressor
 from ensembla.ensemble.folds import make_folds
 from ensembla.ensemble.out_of_fold import Member, MemberFit
 from ensembla.ensemble.training import read_training
+from tests.reference.grouped import near_copies
 
 X, Y = make_classification(200, 6, n_informative=4, n_classes=3, random_state=0)
 X_REG, Y_REG = make_regression(120, 4, noise=10, random_state=0)
@@ -41,14 +42,6 @@ MEMBERS = [
     ("tree", DecisionTreeClassifier(max_depth=3, random_state=0)),
 ]
 REGRESSORS = [("ridge", Ridge()), ("tree", DecisionTreeRegressor(max_depth=3, random_state=0))]
-
-
-def near_copies():
-    """Forty groups of five nearly equal rows, with a random label per group."""
-    rng = np.random.default_rng(0)
-    groups = rng.permutation(np.arange(200) // 5)
-    X = rng.normal(size=(40, 4))[groups] + rng.normal(0, 1e-3, (200, 4))
-    return X, rng.integers(0, 2, 40)[groups], groups
 
 
 @parametrize_with_checks(

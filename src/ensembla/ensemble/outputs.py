@@ -21,10 +21,8 @@ def member_output(
     - "vote": a column per class, with 1 for the one that it predicts;
     - "decision_function": a column per class, or one vector if there are two.
     """
-    with blame(name, member, method):
-        if classes is None:
-            return _unaligned(member, method, X, params)
-        if method == "predict" and is_regressor(member):
+    with blame(name, member, "predict" if method == "vote" else method):
+        if classes is None or (method == "predict" and is_regressor(member)):
             return _unaligned(member, method, X, params)
         return _ALIGNERS[method](member, X, classes, params)
 

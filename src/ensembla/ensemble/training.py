@@ -80,6 +80,9 @@ def count_rows(X: Any) -> int:
 
 def take(X: Any, rows: np.ndarray | None, columns: np.ndarray | None = None) -> Any:
     """Return some rows and columns of `X`, in its own type; None stands for all."""
+    if scipy.sparse.issparse(X) and X.format == "csc":
+        X = X if rows is None else X[rows]
+        return X if columns is None else X[:, columns]
     if rows is not None:
         if isinstance(X, list | tuple):
             X = [X[row] for row in rows.tolist()]

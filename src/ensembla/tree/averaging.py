@@ -31,7 +31,7 @@ class Averaging(TableEstimator):
         return read_outputs(y, n_rows, as_classes=is_classifier(self))
 
     def _adopt_outputs(self, classes: list[np.ndarray], n_outputs: int) -> None:
-        if "trees_" in vars(self):
+        if "n_outputs_" in vars(self):
             pairs = zip(classes, self._classes_by_output, strict=False)
             if n_outputs != self.n_outputs_ or not all(np.array_equal(*pair) for pair in pairs):
                 raise ValueError(
