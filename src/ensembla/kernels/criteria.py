@@ -4,6 +4,7 @@ import numpy as np
 
 from ensembla.kernels.arrays import Array, at
 from ensembla.kernels.growth import ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, Targets
+from ensembla.kernels.hints import rolled
 from ensembla.kernels.sorting import pack, payload_of, sort_items
 from ensembla.runtime.compile import inlined, subroutine
 
@@ -37,6 +38,7 @@ def total_weight(weights: Array, rows: Array) -> float:
     """Sum the rows' weights."""
     weight = 0.0
     for i in range(len(rows)):
+        rolled()
         weight += weights[rows[i]]
     return weight
 

@@ -7,15 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembla.kernels.arrays import Array, at, int64
+from ensembla.kernels.arrays import Array, at, uint32
 from ensembla.kernels.criteria import describe, is_pure, total_weight
-from ensembla.kernels.growth import ENTROPY, NO_GAIN, SQUARED_ERROR, Limits, Rules, Targets
+from ensembla.kernels.growth import ENTROPY, LANES, NO_GAIN, SQUARED_ERROR, Limits, Rules, Targets
 from ensembla.kernels.heap import pop_best, push
-from ensembla.kernels.keys import Columns, gather_ranks, partition
+from ensembla.kernels.hints import rolled
+from ensembla.kernels.keys import Columns, DenseRanks, gather_keys, live_lanes, partition
+from ensembla.kernels.lanes import compress, count_true, lane_numbers, load, reinterpret, store
 from ensembla.kernels.level_order import LevelScratch, order_levels, project_targets
 from ensembla.kernels.nodes import COLUMN_SHIFT, write_leaf
 from ensembla.kernels.sampling import Urns, count_draws
-from ensembla.kernels.split import Bench, find_split, prepare, write_split
+from ensembla.kernels.split import Bench, begin_tree, find_split, prepare, write_split
 from ensembla.runtime.compile import inlined, kernel, subroutine
 
 # A node that is not yet a leaf or a split. `middle` and `gain` are set once its split is chosen.
@@ -67,13 +69,16 @@ class Grown(NamedTuple):
 @subroutine
 def _fill_bag(bags: Bags, stream: Array, counts: Array, weights: Array, rows: Array) -> int:
     count_draws(bags.urns, stream, counts)
-    n_rows = at(0)
     for row in range(len(bags.units)):
+        rolled()
         count = counts[bags.units[row]]
         weights[row] = count * bags.multipliers[row] if len(bags.multipliers) else count
-        rows[n_rows] = row
-        n_rows += at(count > 0)
-    return int64(n_rows)
+    n_rows = 0
+    for start in range(0, len(bags.units), LANES):
+        drawn = (load(weights, start, LANES) > 0) & live_lanes(start, len(bags.units))
+        store(rows, n_rows, compress(reinterpret(lane_numbers(LANES) + start, uint32), drawn))
+        n_rows += count_true(drawn)
+    return n_rows
 
 
 @subroutine
@@ -227,6 +232,15 @@ def _close_tree(leaves: Array, splits: Array, grown: Grown, n_nodes: int, n_rank
     ends[LEVEL_RANKS] += n_ranks
 
 
+@subroutine
+def _keep_keys(own: DenseRanks, own_column: int, rows: Array, ranks: Array, table: Array) -> None:
+    for i in range(len(rows)):
+        if len(own.wide):
+            own.wide[at(own_column), rows[i]] = table[at(ranks[i])]
+        else:
+            own.narrow[at(own_column), rows[i]] = table[at(ranks[i])]
+
+
 @kernel
 def grow_trees(
     search: Any,
@@ -248,6 +262,7 @@ def grow_trees(
         bench.stream[0] = seeds[tree]
         n_rows = _fill_bag(bags, bench.stream, work.counts, work.weights, work.rows)
         rows, keys, noise = work.rows[:n_rows], bench.keys[0][:n_rows], 0.0
+        begin_tree(search, targets, work.weights, rows)
         if n_ranks:
             noise = project_targets(levels, targets, work.weights, rows, bench.stream)
             noise *= rules.level_noise
@@ -255,10 +270,11 @@ def grow_trees(
         for column in range(len(bench.candidates)):
             bench.candidates[n_candidates] = column
             n_candidates += len(allowed_columns) == 0 or allowed_columns[tree, column]
-            if n_ranks and level_starts[column + 1] > level_starts[column]:
-                gather_ranks(ranks, column, rows, keys)
+            if columns.category_numbers[column] >= 0:
+                gather_keys(ranks, column, bench.own, -1, rows, keys)
                 table = bench.level_keys[level_starts[column] : level_starts[column + 1]]
                 order_levels(levels, keys, noise, bench.stream, work.items, work.tallies, table)
+                _keep_keys(bench.own, columns.category_numbers[column], rows, keys, table)
         for entry in range(n_ranks):
             grown.level_ranks[grown.ends[LEVEL_RANKS] + entry] = bench.level_keys[entry]
         n_nodes = _grow_nodes(

@@ -6,6 +6,7 @@ import numpy as np
 
 from ensembla.kernels.arrays import Array, at, int32, int64
 from ensembla.kernels.growth import LANES
+from ensembla.kernels.hints import choose, rolled
 from ensembla.kernels.lanes import (
     compress,
     count_true,
@@ -43,20 +44,55 @@ class Columns(NamedTuple):
 
     A category's ranks are its level codes plus 1, and it takes one more entry than it has levels
     from `level_starts[column]` on in each tree's table of keys. Other columns take none.
+    `category_numbers` counts the categories from 0, and is -1 for other columns.
     """
 
     values: Array
     value_starts: Array
     level_starts: Array
+    category_numbers: Array
 
 
-def _gather_dense(ranks: DenseRanks, column: int, rows: Array, keys: Array) -> None:
+@inlined
+def _gather(column: Array, rows: Array, keys: Array) -> tuple[int, int, Any]:
+    low, high, first_keys = TOP_KEY, int32(0), spread(int32(0), LANES)
+    if len(rows) > LANES:
+        for pair in range(len(rows) >> 1):
+            rolled()
+            keys[at(2 * pair)] = column[rows[at(2 * pair)]]
+            keys[at(2 * pair + 1)] = column[rows[at(2 * pair + 1)]]
+        keys[at(len(rows) - 1)] = column[rows[at(len(rows) - 1)]]
+        return _survey(keys, len(rows))
+    # Reading a vector would stall until the keys just written have left the store buffer.
+    ahead = lane_numbers(LANES)
+    for i in range(len(rows)):
+        rolled()
+        keys[i] = key = int32(column[rows[i]])
+        low, high = choose(key < low, key, low), choose(key > high, key, high)
+        first_keys = select(ahead >= 0, key, first_keys)
+        ahead -= 1
+    return int64(low), int64(high), first_keys
+
+
+@inlined
+def _survey(keys: Array, n_rows: int) -> tuple[int, int, Any]:
+    last = max(n_rows - 1, 0) & -LANES
+    lows = highs = tail = select(live_lanes(last, n_rows), load(keys, last, LANES), keys[0])
+    for start in range(0, last, LANES):
+        rolled()
+        block = load(keys, start, LANES)
+        lows, highs = select(block < lows, block, lows), select(block > highs, block, highs)
+    return int64(lowest(lows)), int64(highest(highs)), tail
+
+
+def _gather_dense(
+    ranks: DenseRanks, column: int, own: DenseRanks, own_column: int, rows: Array, keys: Array
+) -> tuple[int, int, Any]:
     if len(ranks.wide):
-        for i in range(len(rows)):
-            keys[i] = ranks.wide[at(column), rows[i]]
-    else:
-        for i in range(len(rows)):
-            keys[i] = ranks.narrow[at(column), rows[i]]
+        source = choose(own_column < 0, ranks.wide[at(column)], own.wide[at(max(own_column, 0))])
+        return _gather(source, rows, keys)
+    narrow = choose(own_column < 0, ranks.narrow[at(column)], own.narrow[at(max(own_column, 0))])
+    return _gather(narrow, rows, keys)
 
 
 @inlined
@@ -69,7 +105,9 @@ def _first_at_least(rows: Array, row: int) -> int:
     return place
 
 
-def _gather_sparse(ranks: SparseRanks, column: int, rows: Array, keys: Array) -> None:
+def _gather_sparse(
+    ranks: SparseRanks, column: int, own: DenseRanks, own_column: int, rows: Array, keys: Array
+) -> tuple[int, int, Any]:
     for i in range(len(rows)):
         keys[i] = ranks.zero_ranks[at(column)]
     first = ranks.starts[at(column)]
@@ -85,9 +123,12 @@ def _gather_sparse(ranks: SparseRanks, column: int, rows: Array, keys: Array) ->
             entry = _first_at_least(listed, rows[i])
             if listed[entry] == rows[i]:
                 keys[i] = ranks.ranks[at(first) + entry]
+    return _survey(keys, len(rows))
 
 
-gather_ranks = by_first_argument({DenseRanks: _gather_dense, SparseRanks: _gather_sparse})
+# Fills `keys` from `ranks[column]`, or from `own[own_column]` unless that is -1. Returns the lowest
+# and highest key and, if there are at most LANES rows, a vector that holds every key and no other.
+gather_keys = by_first_argument({DenseRanks: _gather_dense, SparseRanks: _gather_sparse})
 
 
 @inlined
@@ -101,6 +142,7 @@ def keys_around(keys: Array, n_rows: int, cut: int) -> tuple[int, int]:
     """Return the highest key at or below a cut (or -1), and the lowest above it (or TOP_KEY)."""
     below, above = spread(int32(-1), LANES), spread(TOP_KEY, LANES)
     for start in range(0, n_rows, LANES):
+        rolled()
         block, live = load(keys, start, LANES), live_lanes(start, n_rows)
         below = select(live & (block <= cut) & (block > below), block, below)
         above = select(live & (block > cut) & (block < above), block, above)
@@ -108,26 +150,11 @@ def keys_around(keys: Array, n_rows: int, cut: int) -> tuple[int, int]:
 
 
 @inlined
-def key_range(keys: Array, n_rows: int) -> tuple[int, int]:
-    """Return the lowest and highest key."""
-    if n_rows <= LANES:
-        # A vector read would stall until the keys just written have left the store buffer.
-        low = high = keys[0]
-        for i in range(n_rows):
-            low, high = min(low, keys[i]), max(high, keys[i])
-        return int64(low), int64(high)
-    lows = highs = load(keys, n_rows - LANES, LANES)
-    for start in range(0, n_rows - LANES, LANES):
-        block = load(keys, start, LANES)
-        lows, highs = select(block < lows, block, lows), select(block > highs, block, highs)
-    return int64(lowest(lows)), int64(highest(highs))
-
-
-@inlined
 def partition(rows: Array, start: int, n_rows: int, keys: Array, cut: int, spare: Array) -> int:
     """Put a node's left rows before its right ones, each in order; return how many go left."""
     n_left = n_right = 0
     for done in range(0, n_rows, LANES):
+        rolled()
         block, live = load(rows, start + done, LANES), live_lanes(done, n_rows)
         left = live & (load(keys, done, LANES) <= cut)
         right = live & (load(keys, done, LANES) > cut)
@@ -139,6 +166,7 @@ def partition(rows: Array, start: int, n_rows: int, keys: Array, cut: int, spare
         n_left += count_true(left)
         n_right += count_true(right)
     for done in range(0, n_right, LANES):
+        rolled()
         held = load(rows, start + n_left + done, LANES)
         moved = select(live_lanes(done, n_right), load(spare, done, LANES), held)
         store(rows, start + n_left + done, moved)

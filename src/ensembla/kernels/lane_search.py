@@ -13,7 +13,8 @@ import numpy as np
 
 from ensembla.kernels.arrays import Array, at, float32, float64, int32, int64
 from ensembla.kernels.growth import GINI, LANES, NO_GAIN, Cut, Limits, Targets
-from ensembla.kernels.keys import live_lanes
+from ensembla.kernels.hints import choose, rolled
+from ensembla.kernels.keys import TOP_KEY, live_lanes
 from ensembla.kernels.lanes import (
     compress,
     convert,
@@ -24,9 +25,11 @@ from ensembla.kernels.lanes import (
     lane_numbers,
     load,
     lowest,
+    reinterpret,
     select,
     spread,
     store,
+    total,
 )
 from ensembla.runtime.compile import inlined
 
@@ -34,14 +37,20 @@ from ensembla.runtime.compile import inlined
 SUM_LIMIT = 2.0**30
 # Gains closer than this are ties, which go to the column tried first.
 _TIE = 1e-5
+_PACKED_UNITS = 2048
 
 
 class LaneSearch(NamedTuple):
-    """Scratch for the node being split. `weight_scale` turns weights into integer `units`."""
+    """Scratch. `weight_scale` turns weights into integer units.
+
+    `by_row` holds each training row's units and class side by side; the rest is the node's own.
+    """
 
     weight_scale: float
+    by_row: Array
     units: Array
     amounts: Array
+    numbers: Array
     run_ends: Array
     run_shares: Array
     run_sums: Array
@@ -49,7 +58,11 @@ class LaneSearch(NamedTuple):
 
 
 class LaneNode(NamedTuple):
-    """A node's totals. `n_runs` is its number of classes, or 0 in a regression."""
+    """A node's totals. `n_runs` is its number of classes, or 0 in a regression.
+
+    A light regression node keeps each row's units in the low `unit_bits` of its amount, so that one
+    addition sums both.
+    """
 
     gain_unit: float
     perfect_gain: float
@@ -57,58 +70,80 @@ class LaneNode(NamedTuple):
     n_rows: int
     n_runs: int
     units: int
+    unit_bits: int
     mean_amount: float
     min_rows: int
     min_units: int
 
 
-@inlined
-def _units(search: LaneSearch, weight: float) -> int:
-    return max(1, int64(weight * search.weight_scale + 0.5))
-
-
-@inlined
-def _prepare_classes(
-    search: LaneSearch, targets: Targets, weights: Array, rows: Array
-) -> tuple[int, int, float]:
-    run, units, previous = at(0), 0, targets.labels[rows[0], 0]
+def begin_tree(search: LaneSearch, targets: Targets, weights: Array, rows: Array) -> None:
+    """Turn the tree's weights into integers."""
     for i in range(len(rows)):
-        label = targets.labels[rows[i], 0]
-        run += at(label != previous)
-        previous = label
-        search.units[i] = row_units = _units(search, weights[rows[i]])
-        units += row_units
-        search.run_ends[run] = i + 1
-        search.amounts[run] = units
+        rolled()
+        search.by_row[rows[i], 0] = max(1, int64(weights[rows[i]] * search.weight_scale + 0.5))
+        search.by_row[rows[i], 1] = targets.labels[rows[i], 0] if len(targets.labels) else 0
+
+
+# Neither of the next two stores to a place that depends on a row's data. Where the processor may
+# not speculate past such a store, as in most clouds, every later load would wait for it.
+@inlined
+def _prepare_classes(search: LaneSearch, rows: Array) -> tuple[int, int, float]:
+    labels, running, units = search.candidates, search.amounts, 0
+    for i in range(len(rows)):
+        rolled()
+        search.units[i] = row_units = search.by_row[rows[i], 0]
+        labels[i] = search.by_row[rows[i], 1]
+        running[i] = units = units + row_units
+    labels[at(len(rows))] = -1
+    n_runs = 0
+    for start in range(0, len(rows), LANES):
+        rolled()
+        ends = load(labels, start, LANES) != load(labels, start + 1, LANES)
+        ends &= live_lanes(start, len(rows))
+        store(search.run_ends, n_runs, compress(lane_numbers(LANES) + (start + 1), ends))
+        n_runs += count_true(ends)
     before, purity = 0, 0.0
-    for run in range(run + at(1)):  # noqa: B020
-        share = (search.amounts[run] - before) * (1.0 / units)
-        before = search.amounts[run]
-        search.run_shares[run] = share
-        purity += share * share
-    return int64(run) + 1, units, 1.0 - purity
+    for run in range(n_runs):
+        rolled()
+        after = running[at(search.run_ends[run] - 1)]
+        search.run_shares[run] = share = (after - before) * (1.0 / units)
+        before, purity = after, purity + share * share
+    return n_runs, units, 1.0 - purity
 
 
 @inlined
 def _prepare_numbers(
-    search: LaneSearch, targets: Targets, weights: Array, rows: Array
-) -> tuple[int, int, float, float]:
-    least, most = targets.numbers[rows[0], 0], targets.numbers[rows[len(rows) - 1], 0]
-    units, above_least, below_most = 0, 0.0, 0.0
+    search: LaneSearch, targets: Targets, rows: Array
+) -> tuple[int, int, int, float, float]:
+    least, most = targets.numbers[rows[0], 0], targets.numbers[rows[at(len(rows) - 1)], 0]
+    units, above_least = 0, 0.0
     for i in range(len(rows)):
-        search.units[i] = row_units = _units(search, weights[rows[i]])
+        rolled()
+        search.units[i] = row_units = search.by_row[rows[i], 0]
+        search.numbers[i] = excess = targets.numbers[rows[i], 0] - least
         units += row_units
-        above_least += row_units * (targets.numbers[rows[i], 0] - least)
-        below_most += row_units * (most - targets.numbers[rows[i], 0])
-    # Either sum bounds every partial sum of the centred targets.
-    scale = SUM_LIMIT / max(min(above_least, below_most), 1e-290)
-    mean, amount, squares = above_least / units, 0, 0.0
-    for i in range(len(rows)):
-        centred = (targets.numbers[rows[i], 0] - least - mean) * scale
-        search.amounts[i] = row_amount = int64(np.rint(centred * search.units[i]))
-        amount += row_amount
-        squares += centred * centred * search.units[i]
-    return units, amount, squares, scale
+        above_least += row_units * excess
+    # The distance to either extreme bounds every partial sum of the centred targets.
+    reach = (most - least) * units
+    unit_bits = count_true((spread(int32(1), LANES) << lane_numbers(LANES)) <= units)
+    unit_bits = choose(units < _PACKED_UNITS, unit_bits, 0)
+    scale = (int64(SUM_LIMIT) >> unit_bits) / max(
+        min(above_least, reach * (1 + 1e-7) - above_least), 1e-290
+    )
+    mean, amounts, squares = above_least / units, spread(int32(0), LANES), spread(float32(0), LANES)
+    for start in range(0, len(rows), LANES):
+        rolled()
+        live = live_lanes(start, len(rows))
+        centred = convert(
+            (select(live, load(search.numbers, start, LANES), mean) - mean) * scale, float32
+        )
+        block_units = load(search.units, start, LANES)
+        weighted = centred * convert(block_units, float32)
+        packed = (convert(weighted, int32) << unit_bits) + (block_units & ((1 << unit_bits) - 1))
+        store(search.amounts, start, packed)
+        amounts += convert(weighted, int32)
+        squares += weighted * centred
+    return units, unit_bits, int64(total(amounts)), float64(total(squares)), scale
 
 
 def prepare(
@@ -116,10 +151,10 @@ def prepare(
 ) -> LaneNode:
     """Total a node's rows."""
     if targets.criterion == GINI:
-        n_runs, units, impurity = _prepare_classes(search, targets, weights, rows)
-        amount, perfect, scale = 0, impurity * units, 1.0
+        n_runs, units, impurity = _prepare_classes(search, rows)
+        unit_bits, amount, perfect, scale = 0, 0, impurity * units, 1.0
     else:
-        units, amount, perfect, scale = _prepare_numbers(search, targets, weights, rows)
+        units, unit_bits, amount, perfect, scale = _prepare_numbers(search, targets, rows)
         n_runs = 0
     return LaneNode(
         units / (search.weight_scale * scale * scale),
@@ -128,6 +163,7 @@ def prepare(
         len(rows),
         n_runs,
         units,
+        unit_bits,
         float32(amount / units),
         limits.rows,
         int64(np.ceil(limits.weight * search.weight_scale)),
@@ -145,6 +181,7 @@ def _left_sums(cuts: Any, keys: Array, amounts: Array, start: int, end: int) -> 
     even = odd = spread(int32(0), LANES)
     i, last = at(start), at(end - 1)
     while i < last:
+        rolled()
         even = _add_if_left(even, cuts, keys[i], amounts[i])
         odd = _add_if_left(odd, cuts, keys[i + at(1)], amounts[i + at(1)])
         i += at(2)
@@ -157,12 +194,14 @@ def _class_departures(
 ) -> tuple[Any, Any]:
     left, start = spread(int32(0), LANES), 0
     for run in range(node.n_runs):
+        rolled()
         sums = _left_sums(cuts, keys, search.units, start, search.run_ends[run])
         store(search.run_sums, run * LANES, sums)
         left += sums
         start = search.run_ends[run]
     squares = spread(float32(0), LANES)
     for run in range(node.n_runs):
+        rolled()
         found = convert(load(search.run_sums, run * LANES, LANES), float32)
         departure = found - convert(left, float32) * search.run_shares[run]
         squares += departure * departure
@@ -173,10 +212,11 @@ def _class_departures(
 def _number_departures(
     search: LaneSearch, node: LaneNode, keys: Array, cuts: Any
 ) -> tuple[Any, Any]:
-    left = sums = spread(int32(0), LANES)
-    for i in range(node.n_rows):
-        left = _add_if_left(left, cuts, keys[i], search.units[i])
-        sums = _add_if_left(sums, cuts, keys[i], search.amounts[i])
+    sums = _left_sums(cuts, keys, search.amounts, 0, node.n_rows)
+    if node.unit_bits:
+        left, sums = sums & ((1 << node.unit_bits) - 1), sums >> node.unit_bits
+    else:
+        left = _left_sums(cuts, keys, search.units, 0, node.n_rows)
     departure = convert(sums, float32) - convert(left, float32) * node.mean_amount
     return left, departure * departure
 
@@ -195,6 +235,7 @@ def _gains(search: LaneSearch, node: LaneNode, keys: Array, cuts: Any) -> tuple[
         return select(allowed, gains, 2 * NO_GAIN), left
     n_left = spread(int32(0), LANES)
     for i in range(node.n_rows):
+        rolled()
         n_left = _add_if_left(n_left, cuts, keys[i], 1)
     allowed &= (n_left >= node.min_rows) & (n_left <= node.n_rows - node.min_rows)
     allowed &= (left >= node.min_units) & (right >= node.min_units)
@@ -205,11 +246,22 @@ def _gains(search: LaneSearch, node: LaneNode, keys: Array, cuts: Any) -> tuple[
 
 @inlined
 def _best_of(
-    search: LaneSearch, node: LaneNode, keys: Array, cuts: Any, after: int, before: int
+    search: LaneSearch,
+    node: LaneNode,
+    keys: Array,
+    cuts: Any,
+    after: int,
+    before: int,
+    to_beat: float,
 ) -> Cut:
     gains, left = _gains(search, node, keys, cuts)
-    gain = highest(gains)
-    winner = first_true(gains == gain)
+    if count_true(gains > to_beat) == 0:
+        return Cut(-np.inf, 0, False, 0, 0)
+    # As integers that order like the floats, the lanes reduce without a care for NaN.
+    bits = reinterpret(gains, int32)
+    ordered = select(bits < 0, -1 - (bits & TOP_KEY), bits)
+    winner = first_true(ordered == highest(ordered))
+    gain = lane(gains, winner)
     key, left_units = lane(cuts, winner), lane(left, winner)
     if after < before:
         after = highest(select(left < left_units, cuts, after))
@@ -223,30 +275,29 @@ def try_cuts(
     node: LaneNode,
     targets: Targets,
     keys: Array,
+    few_keys: Any,
     low: int,
     high: int,
     direction: int,
+    to_beat: float,
 ) -> Cut:
     """Return the best of up to 16 cuts from `low` to `high`; these may be the same."""
     after = before = 0
-    if high - low < LANES:
-        cuts = lane_numbers(LANES) + low
-        cuts = select(cuts < high, cuts, high)
-    elif node.n_rows <= LANES:
-        cuts = spread(int32(low), LANES)
-        for i in range(node.n_rows):
-            cuts = select(lane_numbers(LANES) == i, keys[i], cuts)
+    if node.n_rows <= LANES:
+        cuts = select(few_keys < low, low, select(few_keys > high, high, few_keys))
     else:
-        offsets = convert(lane_numbers(LANES), float32) * float32((high - low) / (LANES - 1))
-        cuts = select(lane_numbers(LANES) < LANES - 1, convert(offsets, int32) + low, high)
-        after, before = low - 1, high + 1
-    return _best_of(search, node, keys, cuts, after, before)
+        step = float32(max(1.0, (high - low) * (1 / (LANES - 1))))
+        cuts = convert(convert(lane_numbers(LANES), float32) * step, int32) + low
+        cuts = select((cuts < high) & (lane_numbers(LANES) < LANES - 1), cuts, high)
+        after, before = low - 1, choose(high - low < LANES, low - 1, high + 1)
+    return _best_of(search, node, keys, cuts, after, before, to_beat)
 
 
 @inlined
 def _keys_between(source: Array, n_keys: int, around: Cut, skipped: int, target: Array) -> int:
     n_found = 0
     for start in range(0, n_keys, LANES):
+        rolled()
         block = load(source, start, LANES)
         inside = (block > around.after) & (block < around.before) & (block != skipped)
         inside &= live_lanes(start, n_keys)
@@ -265,7 +316,7 @@ def refine(search: LaneSearch, node: LaneNode, keys: Array, best: Cut) -> Cut:
             for position in range(LANES):
                 sampled = candidates[at(position * n_candidates // LANES)]
                 cuts = select(lane_numbers(LANES) == position, sampled, cuts)
-        around = _best_of(search, node, keys, cuts, around.after, around.before)
+        around = _best_of(search, node, keys, cuts, around.after, around.before, -np.inf)
         best = around if around.gain > best.gain else best
         if n_candidates <= LANES:
             break

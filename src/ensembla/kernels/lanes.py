@@ -258,5 +258,20 @@ def _reduction(*names: str) -> Any:
 
 highest = _reduction("fmax", "smax", "umax")
 lowest = _reduction("fmin", "smin", "umin")
-# Integers only: a float sum would depend on the order of the lanes.
-total = _reduction("", "add", "add")
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """Add up the lanes, by halves: a fixed order gives floats the same bits on every machine."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes, half = arguments[0], vector.count // 2
+        add = builder.add if _flavour(vector) else builder.fadd
+        while half:
+            places = ir.VectorType(_INT32, half)
+            halves = (places(list(range(first, first + half))) for first in (0, half))
+            lanes = add(*(builder.shuffle_vector(lanes, lanes, part) for part in halves))
+            half //= 2
+        return builder.extract_element(lanes, _INT32(0))
+
+    return vector.dtype(vector), emit

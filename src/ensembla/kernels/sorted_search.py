@@ -4,7 +4,7 @@ One sweep from each end records the *merit* of every prefix: minus its weight ti
 to terms that no cut changes. Nothing is found by subtraction, so uneven weights lose no precision.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,10 @@ class SortedNode(NamedTuple):
     tie: float
     n_rows: int
     limits: Limits
+
+
+def begin_tree(search: SortedSearch, targets: Targets, weights: Array, rows: Array) -> None:
+    """Do nothing: this search reads the weights as they are."""
 
 
 def prepare(
@@ -184,9 +188,11 @@ def try_cuts(
     node: SortedNode,
     targets: Targets,
     keys: Array,
+    few_keys: Any,
     low: int,
     high: int,
     direction: int,
+    to_beat: float,
 ) -> Cut:
     """Return the best cut from `low` to `high`; these may be the same."""
     n_rows, limits, items = node.n_rows, node.limits, search.items
@@ -196,7 +202,7 @@ def try_cuts(
     _sweep(search, targets, n_rows)
     lefts, rights = search.sides[0], search.sides[1]
     whole = lefts[n_rows - 1, MERIT]
-    best_gain, best_place = NO_GAIN, at(0)
+    best_gain, best_place = max(NO_GAIN, to_beat), at(0)
     for n_left in range(limits.rows, n_rows - limits.rows + 1):
         last, first = at(n_left - 1), at(n_left)
         merit = lefts[last, MERIT] + rights[first, MERIT]

@@ -7,13 +7,18 @@ import numpy as np
 from ensembla.kernels import lane_search, sorted_search
 from ensembla.kernels.arrays import Array, at, int64
 from ensembla.kernels.growth import NO_GAIN, Cut, Rules, Targets
-from ensembla.kernels.keys import Columns, gather_ranks, key_range, keys_around
+from ensembla.kernels.hints import choose, rolled
+from ensembla.kernels.keys import Columns, DenseRanks, gather_keys, keys_around
 from ensembla.kernels.lane_search import LaneSearch
+from ensembla.kernels.lanes import select
 from ensembla.kernels.nodes import COLUMN_SHIFT, IS_CATEGORY, MISSING_GOES_RIGHT
 from ensembla.kernels.random import random_below, random_share
 from ensembla.kernels.sorted_search import SortedSearch
 from ensembla.runtime.compile import by_first_argument, inlined
 
+begin_tree = by_first_argument(
+    {LaneSearch: lane_search.begin_tree, SortedSearch: sorted_search.begin_tree}
+)
 prepare = by_first_argument({LaneSearch: lane_search.prepare, SortedSearch: sorted_search.prepare})
 _try_cuts = by_first_argument(
     {LaneSearch: lane_search.try_cuts, SortedSearch: sorted_search.try_cuts}
@@ -29,11 +34,13 @@ class Bench(NamedTuple):
 
     `keys` has two rows: one keeps the best column so far while the other tries the next.
     `candidates` lists the tree's columns, those known to be constant in the node first.
+    `level_keys` is the tree's table from ranks to keys, and `own` holds its categories' keys by row.
     """
 
     keys: Array
     candidates: Array
     level_keys: Array
+    own: DenseRanks
     stream: Array
     stop: Array
 
@@ -51,18 +58,7 @@ class Split(NamedTuple):
 
 @inlined
 def _is_category(columns: Columns, column: int) -> bool:
-    return columns.level_starts[at(column + 1)] > columns.level_starts[at(column)]
-
-
-@inlined
-def _read_keys(
-    ranks: Any, columns: Columns, level_keys: Array, column: int, rows: Array, keys: Array
-) -> None:
-    gather_ranks(ranks, column, rows, keys)
-    if _is_category(columns, column):
-        first = columns.level_starts[at(column)]
-        for i in range(len(rows)):
-            keys[i] = level_keys[at(first + keys[i])]
+    return columns.category_numbers[at(column)] >= 0
 
 
 @inlined
@@ -80,11 +76,13 @@ def _draw_cut(
     cut, span = low, top - low
     if n_rows <= _FEW_ROWS:
         for i in range(n_rows):
-            cut = max(cut, keys[i] * (columns.values[at(first + keys[i])] <= threshold))
+            rolled()
+            key = choose(columns.values[at(first + keys[i])] <= threshold, keys[i], 0)
+            cut = choose(key > cut, key, cut)
         return cut, threshold
     while span > 1:
         half = span >> 1
-        cut += half * (columns.values[at(first + cut + half)] <= threshold)
+        cut = choose(columns.values[at(first + cut + half)] <= threshold, cut + half, cut)
         span -= half
     return cut, threshold
 
@@ -113,8 +111,8 @@ def find_split(
         candidates[drawn], candidates[at(place)] = candidates[at(place)], column
         holder = 1 - best.holder
         keys = bench.keys[at(holder)]
-        _read_keys(ranks, columns, bench.level_keys, column, rows, keys)
-        low, top = key_range(keys, n_rows)
+        own_column = columns.category_numbers[at(column)]
+        low, top, few_keys = gather_keys(ranks, column, bench.own, own_column, rows, keys)
         if low == top:
             candidates[at(place)], candidates[at(n_constant)] = candidates[at(n_constant)], column
             n_constant += 1
@@ -130,7 +128,9 @@ def find_split(
                     source, holder = keys, 1 - best.holder
                     keys = bench.keys[at(holder)]
                     for i in range(n_rows):
-                        keys[i] = source[i] if source[i] else top + 1
+                        rolled()
+                        keys[i] = choose(source[i] != 0, source[i], top + 1)
+                    few_keys = select(few_keys != 0, few_keys, top + 1)
                 first, last, threshold = low, top - (missing != _MISSING_RIGHT), np.nan
                 if rules.random_cuts and first < last + (missing != _MISSING_RIGHT):
                     first, threshold = _draw_cut(
@@ -141,7 +141,10 @@ def find_split(
                         first = top
                     last = first
                 direction = int64(rules.monotonic[at(column)]) if len(rules.monotonic) else 0
-                cut = _try_cuts(search, node, targets, keys, first, last, direction)
+                to_beat = -np.inf if is_root else best.cut.gain
+                cut = _try_cuts(
+                    search, node, targets, keys, few_keys, first, last, direction, to_beat
+                )
                 # At the root every column is refined, so that none can hide a clean boundary.
                 if is_root and cut.after < cut.before:
                     cut = _refine(search, node, keys, cut)

@@ -25,25 +25,25 @@ from ensembla.runtime.progress import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "nopython": True}
 _INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 _OWN_IMPORT = re.compile(rb"^from (ensembla\.[\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Make an entry point that Python calls. Each new mix of argument types compiles it again."""
-    options = {**_OPTIONS, "nopython": True, "nogil": True}
+    options = {**_OPTIONS, "nogil": True}
     return cast(Function, _Kernel(function, targetoptions=options))
 
 
 def inlined(function: Function) -> Function:
     """Make a function that only kernels call, and that is merged into each caller."""
-    return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
+    return cast(Function, _Inner(function, targetoptions={**_INNER_OPTIONS, "forceinline": True}))
 
 
 def subroutine(function: Function) -> Function:
     """Make a function that only kernels call, and that stays a call: quicker to compile."""
-    return cast(Function, numba.njit(**_INNER_OPTIONS)(function))
+    return cast(Function, _Inner(function, targetoptions=dict(_INNER_OPTIONS)))
 
 
 def by_first_argument(choices: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
@@ -52,7 +52,9 @@ def by_first_argument(choices: Mapping[type, Callable[..., Any]]) -> Callable[..
     def chosen(*arguments: Any) -> Any:
         raise TypeError("only kernels can call this function")
 
-    @overload(chosen, jit_options={**_INNER_OPTIONS, "forceinline": True}, strict=False)
+    options = {name: value for name, value in _INNER_OPTIONS.items() if name != "nopython"}
+
+    @overload(chosen, jit_options={**options, "forceinline": True}, strict=False)
     def choose(*argument_types: Any) -> Callable[..., Any]:
         return choices[argument_types[0].instance_class]
 
@@ -130,6 +132,12 @@ class _DiskCache(FunctionCache):
             with suppress(OSError):
                 key = self._index_key(signature, result.codegen)
                 self._cache_file.save(key, self._impl.reduce(result))
+
+
+class _Inner(CPUDispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        # Left alone, Numba compiles a callee again for each constant that it is called with.
+        return super().get_call_template([numba.types.unliteral(a) for a in arguments], keywords)
 
 
 class _Kernel(CPUDispatcher):

@@ -17,6 +17,7 @@ from ensembla.kernels.growth import (
     Rules,
     Targets,
 )
+from ensembla.kernels.keys import DenseRanks
 from ensembla.kernels.lane_search import SUM_LIMIT, LaneSearch
 from ensembla.kernels.level_order import LevelScratch
 from ensembla.kernels.nodes import LEAF, NODE
@@ -127,6 +128,7 @@ class Grower:
             keys=np.empty((2, n_rows), np.int32),
             candidates=np.empty(len(level_starts) - 1, np.uint32),
             level_keys=np.empty(n_level_keys, np.int32),
+            own=self._own_keys(),
             stream=np.empty(1, np.uint64),
             stop=stop_flag(),
         )
@@ -135,7 +137,7 @@ class Grower:
         )
         work = Workspace(
             counts=np.empty(self.bags.urns.bounds[-1], np.int32),
-            weights=np.empty(len(self.bags.units)),
+            weights=np.empty(len(self.bags.units) + LANES),
             rows=np.empty(n_rows, np.uint32),
             spare_rows=np.empty(n_rows, np.uint32),
             tasks=np.empty(n_leaves, TASK),
@@ -148,14 +150,24 @@ class Grower:
         )
         return self._search(work, n_rows), bench, levels, work
 
+    def _own_keys(self) -> DenseRanks:
+        n_categories = max(1, self.table.columns.category_numbers.max() + 1)
+        wide = isinstance(self.table.ranks, DenseRanks) and len(self.table.ranks.wide) > 0
+        return DenseRanks(
+            np.empty((n_categories * (not wide), len(self.bags.units)), np.uint16),
+            np.empty((n_categories * wide, len(self.bags.units)), np.uint32),
+        )
+
     def _search(self, work: Workspace, n_rows: int) -> LaneSearch | SortedSearch:
         width, n_outputs = self.targets.width, self.targets.n_outputs
         if self.weight_scale:
             return LaneSearch(
                 weight_scale=self.weight_scale,
+                by_row=np.empty((len(self.bags.units), 2), np.int32),
                 units=np.empty(n_rows, np.int32),
+                numbers=np.empty(n_rows),
                 amounts=np.empty(n_rows, np.int32),
-                run_ends=np.empty(width, np.int64),
+                run_ends=np.empty(width + LANES, np.int32),
                 run_shares=np.empty(width, np.float32),
                 run_sums=np.empty(width * LANES, np.int32),
                 candidates=np.empty(n_rows, np.int32),
@@ -198,7 +210,7 @@ def make_grower(
     weight_unit = _power_of_two_near(multipliers)
     bags = Bags(sampling.urns, sampling.units[order], multipliers / weight_unit)
     fast = not exact and criterion in (GINI, SQUARED_ERROR) and targets.n_outputs == 1
-    scale = _weight_scale(bags, rules) if fast and not len(rules.monotonic) else 0.0
+    scale = _weight_scale(bags, weight_unit, rules) if fast and not len(rules.monotonic) else 0.0
     table = rank_table(matrix, n_levels, order, n_threads)
     return Grower(table, targets, rules, bags, scale, weight_unit)
 
@@ -220,7 +232,7 @@ def _power_of_two_near(numbers: np.ndarray) -> float:
     return float(np.ldexp(1.0, np.frexp(np.abs(numbers).max())[1] - 1)) if numbers.size else 1.0
 
 
-def _weight_scale(bags: Bags, rules: Rules) -> float:
+def _weight_scale(bags: Bags, weight_unit: float, rules: Rules) -> float:
     """Return the factor that makes weights integers, or 0 if int32 is too coarse for them."""
     n_rows, urns = len(bags.units), bags.urns
     weights = bags.multipliers if len(bags.multipliers) else None
@@ -231,7 +243,7 @@ def _weight_scale(bags: Bags, rules: Rules) -> float:
     scale = float(2.0 ** np.floor(np.log2(SUM_LIMIT / heaviest_bag)))
     if weights is None:
         return float(scale >= 1)
-    if (np.rint(weights * scale) == weights * scale).all():
-        return scale
+    if weight_unit <= scale and not (weights * weight_unit % 1).any():
+        return weight_unit
     coarse = np.median(weights) * scale < _FEWEST_WEIGHT_STEPS
     return 0.0 if coarse or rules.min_leaf_share else scale

@@ -10,7 +10,7 @@ from math import ceil
 import numpy as np
 
 from ensembla.inputs.schema import Matrix
-from ensembla.kernels.walk import add_trees, find_leaves
+from ensembla.kernels.walk import SCRATCH_SIZE, add_trees, find_leaves
 from ensembla.runtime.compile import read_only
 from ensembla.runtime.threads import even_slices, run_tasks, thread_count
 from ensembla.tree.trees import NODES, Trees
@@ -64,7 +64,7 @@ class Predictor:
 
         def add_block(rows: slice, cells: np.ndarray) -> None:
             n_rows = rows.stop - rows.start
-            scratch = np.empty(3 * max(n_rows, self._n_trees), np.uint64)
+            scratch = np.empty(SCRATCH_SIZE, np.uint64)
             add_trees(*self._model, skips, rows.start, cells, n_rows, sums[rows].ravel(), scratch)
 
         self._for_each_block(add_block, matrix, n_jobs)
@@ -77,7 +77,7 @@ class Predictor:
         sums = np.zeros((1, self.width))
         cells = row.astype(np.float64).ravel()
         cells.setflags(write=False)
-        scratch = np.empty(3 * self._n_trees, np.uint64)
+        scratch = np.empty(SCRATCH_SIZE, np.uint64)
         return sums if add_trees(*self._model, _NO_SKIPS, 0, cells, 1, sums[0], scratch) else None
 
     def leaves(self, matrix: Matrix, n_jobs: int | None = None) -> np.ndarray:
@@ -86,7 +86,7 @@ class Predictor:
         model = self.trees.nodes, self._roots, self._ranks, self._has_categories
 
         def find(rows: slice, cells: np.ndarray) -> None:
-            find_leaves(*model, cells, leaves[rows], np.empty(2 * len(leaves[rows]), np.uint64))
+            find_leaves(*model, cells, leaves[rows], np.empty(SCRATCH_SIZE, np.uint64))
 
         self._for_each_block(find, matrix, n_jobs)
         return leaves

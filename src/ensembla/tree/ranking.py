@@ -24,9 +24,10 @@ def rank_table(
     matrix: Matrix, n_levels: np.ndarray, order: np.ndarray, n_threads: int
 ) -> RankedTable:
     """Rank an encoded table. Row i of the result is row `order[i]` of `matrix`."""
-    level_starts = _starts(np.where(n_levels > 0, n_levels + 1, 0))
+    is_category = n_levels > 0
+    levels = _starts((n_levels + 1) * is_category), np.cumsum(is_category) * is_category - 1
     if not isinstance(matrix, np.ndarray):
-        return _rank_sparse(matrix.tocsr()[order].tocsc(), level_starts)
+        return _rank_sparse(matrix.tocsr()[order].tocsc(), levels)
     n_rows, n_columns = matrix.shape
     seats = np.empty(n_rows, np.uint32)
     seats[order] = np.arange(n_rows, dtype=np.uint32)
@@ -47,9 +48,7 @@ def rank_table(
 
     spans = even_slices(n_columns, -(-matrix.size // _BLOCK_CELLS))
     blocks = run_tasks(rank_block, spans, n_threads)
-    columns = Columns(
-        np.concatenate([values for values, _ in blocks]), _starts(n_ranks), level_starts
-    )
+    columns = Columns(np.concatenate([values for values, _ in blocks]), _starts(n_ranks), *levels)
     if all(ranks is None for _, ranks in blocks):
         return RankedTable(DenseRanks(narrow, np.empty((0, 0), np.uint32)), columns)
     wide = np.empty((n_columns, n_rows), np.uint32)
@@ -71,7 +70,7 @@ def _rank_columns(
     return ranks, values
 
 
-def _rank_sparse(matrix: Matrix, level_starts: np.ndarray) -> RankedTable:
+def _rank_sparse(matrix: Matrix, levels: tuple[np.ndarray, np.ndarray]) -> RankedTable:
     matrix.sum_duplicates()
     n_columns, n_stored = matrix.shape[1], matrix.nnz
     each = np.arange(n_columns)
@@ -90,7 +89,7 @@ def _rank_sparse(matrix: Matrix, level_starts: np.ndarray) -> RankedTable:
             ranks[:n_stored],
             ranks[n_stored : n_stored + n_columns],
         ),
-        Columns(distinct[pairs % len(distinct)], value_starts, level_starts),
+        Columns(distinct[pairs % len(distinct)], value_starts, *levels),
     )
 
 
