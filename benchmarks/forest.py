@@ -1,0 +1,104 @@
+"""Forests against scikit-learn, scikit-learn-intelex, YDF and ONNX Runtime."""
+
+import pickle
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import ensembla
+from benchmarks import forest_peers
+from benchmarks.measure import best_time, geometric_mean, print_header, print_row, with_peak_memory
+from benchmarks.tables import Table, load_tables, make_table
+
+_RATIOS = ["fit", "batch predict", "one row", "memory", "file size"]
+# A small table's score is averaged over splits, until this many rows have been tested.
+_TESTED_ROWS, _MOST_SPLITS = 5_000, 8
+
+
+def run(options: Any, family: str = "RandomForest") -> None:
+    entrants = {"ours": forest_peers.ours, **forest_peers.peers(family)}
+    warm_up = make_table("", np.random.default_rng(0).random((200, 3)), np.arange(200) % 2)
+    for make in entrants.values():
+        entrant = make(family, warm_up, 0, options.threads)
+        entrant.predict(entrant.fit())
+    columns = "table", "shape", "our fit, s", *_RATIOS, "score", "against scikit-learn"
+    print_header(f"{family}: times better than the best peer", *columns)
+    rows = []
+    for table in load_tables(options):
+        rows.append(_compare(family, table, entrants, options.threads))
+    print_row("**geometric mean**", "", "", *map(geometric_mean, zip(*rows, strict=True)), "", "")
+    print_row("**least**", "", "", *np.nanmin(rows, axis=0), "", "")
+
+
+def _compare(family: str, table: Table, entrants: dict[str, Any], n_threads: int) -> list[float]:
+    fit, batch, memory, size = {}, {}, {}, {}
+    scores = {}
+    for name, make in entrants.items():
+        entrant = make(family, table, 0, n_threads)
+        memory[name], (once, model) = with_peak_memory(partial(best_time, entrant.fit, 1e-9))
+        fit[name] = min(once, best_time(entrant.fit, 0.15)[0]) if once < 0.3 else once
+        batch[name], predicted = best_time(partial(entrant.predict, model), 0.1)
+        if name in ("ours", "scikit-learn"):
+            size[name] = _file_size(model) if name == "ours" else len(pickle.dumps(model))
+            scores[name] = [
+                table.split()[1].score(predicted),
+                *_more_scores(make, family, table, n_threads),
+            ]
+        if name == "scikit-learn":
+            n_nodes = sum(tree.tree_.node_count for tree in model.estimators_)
+        del model
+    one_row, batch["ONNX Runtime"] = _against_onnx(family, table, n_nodes, n_threads)
+    ratios = [
+        _lead(fit),
+        _lead(batch),
+        one_row,
+        # Under a megabyte, the allocator's habits hide the difference.
+        max(memory["scikit-learn"], 1.0) / max(memory["ours"], 1.0),
+        _lead(size),
+    ]
+    gaps = np.subtract(scores["ours"], scores["scikit-learn"])
+    error = f" ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.3f}" if len(gaps) > 1 else ""
+    shape = "{:,} × {:,}".format(*table.X.shape)
+    verdict = f"{np.mean(scores['ours']):.3f}", f"{gaps.mean():+.3f}{error}"
+    print_row(table.name, shape, fit["ours"], *ratios, *verdict)
+    return ratios
+
+
+def _lead(costs: dict[str, float]) -> float:
+    return min(cost for name, cost in costs.items() if name != "ours") / costs["ours"]
+
+
+def _file_size(model: Any) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        ensembla.save(model, Path(folder, "model"))
+        return Path(folder, "model").stat().st_size
+
+
+def _more_scores(make: Any, family: str, table: Table, n_threads: int) -> list[float]:
+    scores = []
+    for seed in range(1, min(_MOST_SPLITS, 4 * _TESTED_ROWS // len(table.y))):
+        entrant = make(family, table, seed, n_threads)
+        scores.append(table.split(seed)[1].score(entrant.predict(entrant.fit())))
+    return scores
+
+
+def _against_onnx(family: str, table: Table, n_nodes: int, n_threads: int) -> tuple[float, float]:
+    """Return our lead on one NumPy row at a time, and ONNX Runtime's time for the batch."""
+    numeric = forest_peers.without_gaps(table)
+    train, test = numeric.split()
+    sessions = forest_peers.onnx_sessions(family, train, n_nodes, n_threads)
+    if not sessions:
+        return np.nan, np.inf
+    X = test.natural_input()
+    rows = [X[i : i + 1] for i in range(min(200, len(X)))]
+    model = forest_peers.ours(family, numeric, 0, n_threads).fit()
+    ours = best_time(lambda: [model.predict(row) for row in rows], 0.05)[0]
+    first = [sessions[0].get_outputs()[0].name]
+    theirs = min(
+        best_time(lambda s=session: [s.run(first, {"X": row}) for row in rows], 0.05)[0]
+        for session in sessions
+    )
+    return theirs / ours, best_time(lambda: sessions[-1].run(first, {"X": X}), 0.1)[0]
