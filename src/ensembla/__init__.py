@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ensembla import theory as theory
+    from ensembla.ensemble.bagging import BaggingClassifier as BaggingClassifier
+    from ensembla.ensemble.bagging import BaggingRegressor as BaggingRegressor
     from ensembla.ensemble.forest import ExtraTreesClassifier as ExtraTreesClassifier
     from ensembla.ensemble.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from ensembla.ensemble.forest import RandomForestClassifier as RandomForestClassifier
     from ensembla.ensemble.forest import RandomForestRegressor as RandomForestRegressor
+    from ensembla.ensemble.stacking import StackingClassifier as StackingClassifier
+    from ensembla.ensemble.stacking import StackingRegressor as StackingRegressor
+    from ensembla.ensemble.voting import VotingClassifier as VotingClassifier
+    from ensembla.ensemble.voting import VotingRegressor as VotingRegressor
     from ensembla.files.models import load as load
     from ensembla.files.models import save as save
     from ensembla.tree.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier

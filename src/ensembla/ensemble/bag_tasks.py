@@ -8,25 +8,31 @@ import numpy as np
 from ensembla.ensemble.members import fit_member, is_pairwise
 from ensembla.ensemble.outputs import member_output
 from ensembla.ensemble.training import Training, count_rows, take, take_params
-from ensembla.tree.sampling import Sampling
 
 
 class Bags(NamedTuple):
-    """What all members' fits share. Those that are not `weighted` get repeated rows instead."""
+    """What all members' fits share.
+
+    A row drawn k times has the weight k * `data.weights`, or k if that is None. Members that are
+    not `weighted` get repeated rows instead.
+    """
 
     data: Training
-    sampling: Sampling
     weighted: bool
     params: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class BagFit:
-    """Fit member `number` on the sample of its seed; return it and the columns that it reads."""
+    """Fit member `number` on rows drawn `counts` times; return it and the columns that it reads.
+
+    The draws are made beforehand, so that worker processes need not load the compiled kernels.
+    """
 
     estimator: Any
     number: int
     seed: int
+    counts: np.ndarray
     columns: np.ndarray
 
     def __call__(self, bags: Bags) -> tuple[Any, np.ndarray]:
@@ -39,15 +45,14 @@ class BagFit:
         return fit_member(self.estimator, self.number, sample, params, self.seed), columns
 
     def _sample(self, bags: Bags) -> tuple[np.ndarray, np.ndarray | None]:
-        weights = bags.sampling.weights(self.seed)
-        rows = np.flatnonzero(weights)
-        weights = weights[rows]
+        rows, factors = np.flatnonzero(self.counts), bags.data.weights
+        weights = self.counts[rows] * (1.0 if factors is None else factors[rows])
         if bags.weighted:
             return rows, None if (weights == 1).all() else weights
-        if bags.sampling.multipliers is None:
-            return rows.repeat(weights.astype(np.intp)), None
+        if factors is None:
+            return rows.repeat(self.counts[rows]), None
         # Evenly spaced draws repeat each row in proportion to its weight, give or take one.
-        n_draws = bags.sampling.counts(self.seed).sum()
+        n_draws = int(self.counts.sum())
         points = (np.arange(n_draws) + np.random.default_rng(self.seed).random()) / n_draws
         return rows[np.searchsorted(weights.cumsum()[:-1] / weights.sum(), points)], None
 
@@ -90,5 +95,5 @@ def draw_columns(seed: int, n_columns: int, n_drawn: int, with_replacement: bool
 
 def _unless_all(columns: np.ndarray, X: Any) -> np.ndarray | None:
     """Spare the copy if `columns` are all of them; input that is no table has none to choose."""
-    whole = not len(columns) or np.array_equal(columns, np.arange(X.shape[1]))
+    whole = not len(columns) or columns.tobytes() == np.arange(X.shape[1]).tobytes()
     return None if whole else columns

@@ -17,7 +17,7 @@ from ensembla.ensemble.dispatch import dispatch
 from ensembla.ensemble.error_curve import add_up_out_of_bag
 from ensembla.ensemble.members import is_pairwise, takes_weights
 from ensembla.ensemble.meta import MetaEstimator
-from ensembla.ensemble.training import Training, count_rows
+from ensembla.ensemble.training import Training, compact_labels, count_rows
 from ensembla.inputs.estimator import replacing_fit
 from ensembla.inputs.outputs import Outputs, read_outputs
 from ensembla.inputs.parameters import ParameterError, count_or_share, flag
@@ -33,6 +33,7 @@ from ensembla.tree.sampling import plan_sampling
 
 # Members are asked in waves, so that about this many numbers wait to be added at any time.
 _NUMBERS_PER_WAVE = 2**24
+_ROWS_WORTH_THREADS = 2_000
 
 Answers = Iterator[tuple[Any, np.ndarray]]
 
@@ -191,12 +192,20 @@ class Bagging(MetaEstimator, Bagged):
     def _add_members(self, data: Training, seeds: np.ndarray, params: dict[str, Any]) -> None:
         earlier = vars(self).get("members_", [])
         # A frame cannot hold a column twice.
-        pairs = zip(seeds.tolist(), self._draw_columns(seeds, is_frame(data.X)), strict=True)
-        tasks = [BagFit(self.estimator_, i, *pair) for i, pair in enumerate(pairs, len(earlier))]
-        bags = Bags(data, self.sampling_, takes_weights(self.estimator_), params)
+        drawn = self._draw_columns(seeds, distinct=is_frame(data.X))
+        tasks = [
+            BagFit(self.estimator_, len(earlier) + i, seed, self._counts(seed), cols)
+            for i, (seed, cols) in enumerate(zip(seeds.tolist(), drawn, strict=True))
+        ]
+        data = replace(data, weights=self.sampling_.row_multipliers)
+        bags = Bags(data, takes_weights(self.estimator_), params)
         members, columns = zip(*dispatch(tasks, bags, self.n_jobs, self.verbose), strict=True)
         self.members_ = [*earlier, *members]
         self.estimators_features_ = [*vars(self).get("estimators_features_", []), *columns]
+
+    def _counts(self, seed: int) -> np.ndarray:
+        counts = self.sampling_.counts(seed)
+        return counts.astype(np.min_scalar_type(counts.max()))
 
     def _means(self, X: Any) -> np.ndarray:
         return self._mean_output(X, "predict", {})
@@ -218,7 +227,10 @@ class Bagging(MetaEstimator, Bagged):
                 BagAnswer(self.estimator_, i, members[i], columns[i], self._rows(i, out_of_bag))
                 for i in range(len(self))[wave]
             ]
-            outputs = dispatch(tasks, question, self.n_jobs)
+            if self.n_jobs is None and count_rows(question.X) < _ROWS_WORTH_THREADS:
+                outputs = [task(question) for task in tasks]
+            else:
+                outputs = dispatch(tasks, question, self.n_jobs)
             yield from zip((task.rows for task in tasks), outputs, strict=True)
 
     def _rows(self, position: int, out_of_bag: bool) -> Any:
@@ -257,6 +269,6 @@ class Bagging(MetaEstimator, Bagged):
 def _as_training(X: Any, outputs: Outputs, groups: np.ndarray | None) -> Training:
     if outputs.classes:
         classes, codes = outputs.classes[0], outputs.codes()
-        return Training(X, classes[codes], classes, codes, groups=groups)
+        return Training(X, compact_labels(classes)[codes], classes, codes, groups=groups)
     y = outputs.table if len(outputs.widths) > 1 else outputs.table[:, 0]
     return Training(X, y, groups=groups)

@@ -137,7 +137,9 @@ def _run_in_processes(
     """Yield each task's position and result. Tasks go in batches, as each carries the data."""
     if not tasks:
         return
-    n_batches = min(len(tasks), _TASKS_PER_WORKER * n_processes)
+    # Copies of one model take about equally long, so only a progress bar needs more batches.
+    alike = all(task.estimator is tasks[0].estimator for task in tasks) and not verbose
+    n_batches = min(len(tasks), n_processes * (1 if alike else _TASKS_PER_WORKER))
     workers = Parallel(n_processes, return_as="generator" if verbose else "list", batch_size=1)
     batches = (delayed(_run_batch)(tasks[first::n_batches], shared) for first in range(n_batches))
     for first, results in enumerate(workers(batches)):

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import is_regressor
 
 from ensembla.ensemble.members import blame, describe
-from ensembla.ensemble.training import count_rows
+from ensembla.ensemble.training import compact_labels, count_rows
 
 
 def member_output(
@@ -30,6 +30,7 @@ def member_output(
 def label_positions(labels: Any, classes: np.ndarray) -> np.ndarray:
     """Return the position of each label among the sorted `classes`."""
     labels = np.asarray(labels).ravel()
+    classes = compact_labels(classes) if labels.dtype.kind == "U" else classes
     if labels.dtype.kind in "iu" and classes.tolist() == list(range(len(classes))):
         if not len(labels) or 0 <= labels.min() <= labels.max() < len(classes):
             return labels.astype(np.intp, copy=False)
@@ -139,4 +140,6 @@ def spread(columns: np.ndarray, positions: np.ndarray, width: int, fill: Any = 0
 
 
 def _known_positions(member: Any, classes: np.ndarray) -> np.ndarray:
-    return label_positions(getattr(member, "classes_", classes), classes)
+    known = np.asarray(getattr(member, "classes_", classes))
+    knows_all = known.tolist() == classes.tolist()
+    return np.arange(len(classes)) if knows_all else label_positions(known, classes)

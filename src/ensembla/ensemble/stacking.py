@@ -84,7 +84,9 @@ class Stacking(NamedEnsemble):
         if routing_enabled():
             predict_params = self._route("predict", predict_params)["final_estimator_"]["predict"]
         with member_threads(self.n_jobs), blame(_FINAL, self.final_estimator_, "predict"):
-            return self.final_estimator_.predict(features, **predict_params)
+            predicted = self.final_estimator_.predict(features, **predict_params)
+        classes = self.oof_targets_.classes
+        return predicted if classes is None else np.asarray(predicted, classes.dtype)
 
     def transform(self, X: Any) -> Any:
         """Return what the final model sees: an array, or a frame if text is passed through."""

@@ -63,7 +63,7 @@ def read_training(
     classes = codes = None
     if classify:
         encoded = [encode_labels(column) for column in columns]
-        outputs = [labels[positions] for labels, positions in encoded]
+        outputs = [compact_labels(labels)[positions] for labels, positions in encoded]
         if len(encoded) == 1:
             classes, codes = encoded[0]
     else:
@@ -71,6 +71,14 @@ def read_training(
     y = outputs[0] if len(outputs) == 1 else np.column_stack(outputs)
     weights = row_weights(sample_weight, n_rows)
     return Training(X, y, classes, codes, weights, group_codes(groups, n_rows))
+
+
+def compact_labels(classes: np.ndarray) -> np.ndarray:
+    """Hold short texts in a NumPy string array, which members sort much faster than objects."""
+    if classes.dtype.kind == "O" and all(type(c) is str and len(c) <= 64 for c in classes):
+        texts = classes.astype(str)
+        return texts if texts.tolist() == classes.tolist() else classes
+    return classes
 
 
 def count_rows(X: Any) -> int:

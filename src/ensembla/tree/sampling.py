@@ -41,6 +41,11 @@ class Sampling:
         """Whether a member can have out-of-bag rows."""
         return self.replace or int(self.draws.sum()) < int(self.bounds[-1])
 
+    @property
+    def row_multipliers(self) -> np.ndarray | None:
+        """`multipliers` for every training row."""
+        return None if self.multipliers is None else self._for_all_rows(self.multipliers)
+
     def draws_like(self, other: "Sampling") -> bool:
         """Test whether every seed draws the same rows under both plans."""
         names = "n_rows", "rows", "units", "bounds", "draws", "acceptance", "replace"
@@ -54,8 +59,8 @@ class Sampling:
 
     def weights(self, seed: int) -> np.ndarray:
         """Return the weight that the member with this seed gives each training row."""
-        factors = 1.0 if self.multipliers is None else self._for_all_rows(self.multipliers)
-        return self.counts(seed) * factors
+        factors = self.row_multipliers
+        return self.counts(seed) * (1.0 if factors is None else factors)
 
     def drawn_rows(self, seed: int) -> np.ndarray:
         """Return the member's rows in order, each as often as it is drawn."""
