@@ -34,7 +34,7 @@ class Bench(NamedTuple):
 
     `keys` has two rows: one keeps the best column so far while the other tries the next.
     `candidates` lists the tree's columns, those known to be constant in the node first.
-    `level_keys` is the tree's table from ranks to keys, and `own` holds its categories' keys by row.
+    `level_keys` is the tree's table from ranks to keys; `own` holds its categories' keys by row.
     """
 
     keys: Array

@@ -23,6 +23,7 @@ _BATCH = 256
 _NODES_PER_LINE = 4
 _LANES = 8
 _ROOM = _BATCH + _LANES
+_ENDED = 2 * _ROOM
 SCRATCH_SIZE = 4 * _ROOM
 
 
@@ -48,9 +49,9 @@ def _full_step(nodes: Array, ranks: Array, cells: Array, stride: int, walk: int)
 @subroutine
 def _descend(
     nodes: Array, ranks: Array, cells: Array, stride: int, plain: bool, scratch: Array, n_walks: int
-) -> Array:
-    """Take the walks at the start of `scratch` to their leaves; return them in order of arrival."""
-    queue, going, ended = scratch, scratch[_ROOM:], scratch[2 * _ROOM :]
+) -> None:
+    """Take the walks at the start of `scratch` to their leaves; they gather from `_ENDED` on."""
+    queue, going, ended = scratch, scratch[_ROOM:], scratch[_ENDED:]
     n_ended = 0
     while n_walks:
         for _ in range(_PASSES_PER_DROP):
@@ -74,7 +75,6 @@ def _descend(
             n_kept += count_true(live & (steps != 0))
             n_ended += count_true(live & (steps == 0))
         n_walks = n_kept
-    return ended
 
 
 @inlined
@@ -161,7 +161,7 @@ def add_trees(
     missing, infinite = _survey(cells)
     if infinite:
         return False
-    plain = not (missing or has_categories)
+    plain, ended = not (missing or has_categories), scratch[_ENDED:]
     if n_rows < _FEW_ROWS and not len(skipped):
         reached = scratch[3 * _ROOM :]
         for row in range(n_rows):
@@ -169,7 +169,7 @@ def add_trees(
                 n_walks = min(_BATCH, n_trees - first)
                 for i in range(n_walks):
                     scratch[i] = (at(i) << _HALF) | at(roots[at(first + i)])
-                ended = _descend(nodes, ranks, cells[row * stride :], 0, plain, scratch, n_walks)
+                _descend(nodes, ranks, cells[row * stride :], 0, plain, scratch, n_walks)
                 for i in range(n_walks):
                     reached[ended[i] >> _HALF] = nodes[ended[i] & _LOW_HALF]["index"]
                 for i in range(n_walks):
@@ -183,7 +183,7 @@ def add_trees(
             n_walks = _start_rows(scratch, roots[tree], first, n_rows)
             if len(skipped):
                 n_walks = _drop_skipped(scratch, n_walks, skipped[tree], first_row)
-            ended = _descend(nodes, ranks, cells, stride, plain, scratch, n_walks)
+            _descend(nodes, ranks, cells, stride, plain, scratch, n_walks)
             for i in range(n_walks):
                 rolled()
                 scratch[i] = nodes[ended[i] & _LOW_HALF]["index"]
@@ -205,12 +205,12 @@ def find_leaves(
     scratch: Array,
 ) -> None:
     """Fill `leaves[row, tree]` with the position of the leaf reached."""
-    n_rows = len(leaves)
+    n_rows, ended = len(leaves), scratch[_ENDED:]
     plain = not (_survey(cells)[0] or has_categories)
     for tree in range(len(roots)):
         _stream_in(nodes, roots, tree, n_rows)
         for first in range(0, n_rows, _BATCH):
             n_walks = _start_rows(scratch, roots[tree], first, n_rows)
-            ended = _descend(nodes, ranks, cells, len(cells) // n_rows, plain, scratch, n_walks)
+            _descend(nodes, ranks, cells, len(cells) // n_rows, plain, scratch, n_walks)
             for i in range(n_walks):
                 leaves[ended[i] >> _HALF, tree] = ended[i] & _LOW_HALF
