@@ -6,7 +6,7 @@ Unfitted estimators pass: they are the templates inside ensembles.
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin
 
 from ensembla.files.models.arrays import fits
 from ensembla.files.models.errors import require
@@ -26,6 +26,11 @@ _MOST_TRIES = 2**32
 def is_fitted(model: Any) -> bool:
     """Test for any fitted attribute; a model with one must have them all."""
     return any(name.endswith("_") for name in vars(model))
+
+
+def has_classes(model: Any) -> bool:
+    """Test for a classifier, without reading tags, which may depend on what the file holds."""
+    return isinstance(model, ClassifierMixin)
 
 
 def is_array(value: Any, dtype: Any, *shape: int | None) -> bool:
@@ -70,8 +75,8 @@ def outputs(model: Any) -> int:
     """Check the classes and outputs of an averaging model; return the width of its means."""
     n_outputs = model.n_outputs_
     require(type(n_outputs) is int and n_outputs > 0, "a model has no outputs")
-    require(("classes_" in vars(model)) == is_classifier(model), "a model has the wrong task")
-    if not is_classifier(model):
+    require(("classes_" in vars(model)) == has_classes(model), "a model has the wrong task")
+    if not has_classes(model):
         return n_outputs
     counts = [labels(classes) for classes in model._classes_by_output]
     stated = np.atleast_1d(model.n_classes_).tolist()
@@ -92,11 +97,11 @@ def forest(model: Any) -> None:
         return
     held = trees(model, outputs(model))
     # A warm start puts new trees beside these, and both must number their leaves alike.
-    has_pure_leaves = is_classifier(model) and model.n_outputs_ == 1
+    has_pure_leaves = has_classes(model) and model.n_outputs_ == 1
     require(held.n_pure == held.width * has_pure_leaves, "leaves do not match the task")
     template = model.estimator_
     sound = isinstance(template, BaseDecisionTree) and template.criterion in CRITERIA
-    require(sound and is_classifier(template) == is_classifier(model), "a forest has no template")
+    require(sound and has_classes(template) == has_classes(model), "a forest has no template")
     bags(model, len(held))
 
 
@@ -143,7 +148,7 @@ def linear_model(model: Any) -> None:
     require(isinstance(model.coef_, np.ndarray), "a linear model is sparse; call its densify()")
     coefficients, intercept = np.atleast_2d(model.coef_), np.ravel(model.intercept_)
     n_scores = len(coefficients)
-    if is_classifier(model):
+    if has_classes(model):
         n_scores = labels(model.classes_) if len(model.classes_) != 2 else 1
     shape = n_scores, getattr(model, "n_features_in_", None)
     sound = coefficients.dtype.kind in "fiu" and fits(coefficients.shape, shape)

@@ -77,9 +77,8 @@ class Estimator(Kind):
         return {name: item for name, item in vars(value).items() if _is_state(cls, name)}
 
     def _build(self, cls: Any, state: State) -> Any:
-        require(all(_is_state(cls, name) for name in state), "an estimator has a stray attribute")
         built = cls(**{name: state[name] for name in _parameters(cls) if name in state})
-        vars(built).update(state)
+        vars(built).update({name: item for name, item in state.items() if _is_state(cls, name)})
         return built
 
 

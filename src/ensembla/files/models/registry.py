@@ -4,7 +4,7 @@ These names, and those of the attributes saved with them, are part of the format
 moved or renamed, only its home changes here.
 """
 
-from ensembla.files.models import checks
+from ensembla.files.models import checks, member_checks
 from ensembla.files.models.errors import ModelFileError
 from ensembla.files.models.kinds import Estimator, Kind, Record, SchemaKind
 
@@ -22,6 +22,14 @@ KINDS: dict[str, Kind] = {
     "ExtraTreesRegressor": Estimator("ensembla.ExtraTreesRegressor", checks.forest),
     "RandomForestClassifier": Estimator("ensembla.RandomForestClassifier", checks.forest),
     "RandomForestRegressor": Estimator("ensembla.RandomForestRegressor", checks.forest),
+    "BaggingClassifier": Estimator("ensembla.BaggingClassifier", member_checks.bagging),
+    "BaggingRegressor": Estimator("ensembla.BaggingRegressor", member_checks.bagging),
+    "StackingClassifier": Estimator("ensembla.StackingClassifier", member_checks.stacking),
+    "StackingRegressor": Estimator("ensembla.StackingRegressor", member_checks.stacking),
+    "VotingClassifier": Estimator("ensembla.VotingClassifier", member_checks.voting),
+    "VotingRegressor": Estimator("ensembla.VotingRegressor", member_checks.voting),
+    "Calibration": Record("ensembla.ensemble.calibration.Calibration", member_checks.calibration),
+    "Training": Record("ensembla.ensemble.training.Training", member_checks.training),
     "RecodedClassifier": Estimator("ensembla.ensemble.members.RecodedClassifier"),
     # What our ensembles use by default, and plain wrappers. Their state is documented attributes,
     # so a file that holds only these does not depend on the version of scikit-learn.
