@@ -103,6 +103,7 @@ def test_measures_agree_with_scikit_learn(random):
             "mae": metrics.mean_absolute_error(truth, values, **weighted),
         }
     )
+    values = values.round(1)
     codes, predicted = (truth > 0.7) * 1, (values > 0.5) * 1
     assert measure(codes, Predictions(predicted, values), codes, weights, True)[0] == pytest.approx(
         {

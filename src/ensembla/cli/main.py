@@ -13,6 +13,11 @@ from ensembla import __version__
 # Command NAME is the function NAME in ensembla/cli/NAME.py. All of these files are imported for
 # --help, so each imports its heavy libraries inside the function.
 COMMANDS: list[str] = [
+    "fit",
+    "predict",
+    "evaluate",
+    "info",
+    "warmup",
 ]  # fmt: skip
 
 _INTERRUPTED = 130  # 128 + SIGINT, as shells report it

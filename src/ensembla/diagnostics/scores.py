@@ -1,10 +1,12 @@
-"""Measures of predictions, each beside that of a constant guess."""
+"""Measures of predictions, each beside that of a constant guess.
+
+They are computed here because importing ``sklearn.metrics`` takes longer than a small fit.
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 
 from ensembla.inputs.targets import encode_labels
 
@@ -67,8 +69,7 @@ def measure(
         return _errors(truth, predicted.values, weights), _errors(truth, guesses, weights)
     model, baseline = _hits(truth, predicted.values, weights), _hits(truth, guesses, weights)
     if predicted.chances is not None and np.count_nonzero(np.bincount(truth, weights)[:2]) == 2:
-        area = metrics.roc_auc_score(truth == 1, predicted.chances, sample_weight=weights)
-        model["roc_auc"], baseline["roc_auc"] = float(area), 0.5
+        model["roc_auc"], baseline["roc_auc"] = _area(truth == 1, predicted.chances, weights), 0.5
     return model, baseline
 
 
@@ -80,6 +81,15 @@ def _hits(truth: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> d
         "accuracy": float(right.sum() / sizes.sum()),
         "balanced_accuracy": float(np.mean(right[sizes > 0] / sizes[sizes > 0])),
     }
+
+
+def _area(is_positive: np.ndarray, chances: np.ndarray, weights: np.ndarray | None) -> float:
+    """The chance that a positive row outranks a negative one, a tie counting half."""
+    ranks = np.unique(chances, return_inverse=True)[1]
+    shares = 1.0 if weights is None else weights / weights.max()
+    positive, negative = (np.bincount(ranks, side * shares) for side in (is_positive, ~is_positive))
+    outranked = np.cumsum(negative) - negative / 2
+    return float(positive @ outranked / positive.sum() / negative.sum())
 
 
 def _errors(truth: np.ndarray, values: np.ndarray, weights: np.ndarray | None) -> dict[str, float]:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure, predict_codes
 from ensembla.diagnostics.splits import Plan, plan_in_time, plan_splits
+from ensembla.inputs.parameters import whole_number
 from ensembla.inputs.table import take_rows
 from ensembla.inputs.targets import encode_labels
 from ensembla.runtime.progress import progress_bar
@@ -18,6 +19,7 @@ from ensembla.runtime.progress import progress_bar
 # With fewer, a row is judged by so few members, or so little is learnt, that the score misleads.
 _LEAST_MEMBERS = 20
 _LEAST_GROUPS = 10
+_LEAST_ROWS_IN_TIME = 100
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,7 @@ def fit_and_score(
     The score is out of bag if that is allowed, the model has one and the rows have no times.
     Otherwise copies of the model learn from some rows and predict the others.
     """
-    if rows.times is not None:
-        rows = rows.take(np.argsort(rows.times, kind="stable"))
+    rows = _arranged(model, rows, seed)
     classes, truth = encode_labels(rows.y) if is_classifier(model) else (None, rows.y)
     n_groups = len(rows.y if rows.groups is None else np.unique(rows.groups))
     if n_groups < 2:
@@ -60,6 +61,20 @@ def fit_and_score(
     codes = None if classes is None else truth
     plan = in_time or plan_splits(len(truth), codes, rows.groups, seed)
     return _score_splits(fresh, rows, truth, classes, plan, verbose)
+
+
+def _arranged(model: Any, rows: Rows, seed: int) -> Rows:
+    """Order the rows for scoring, and for the folds that a stack makes of its own."""
+    settings = model.get_params(deep=False)
+    if rows.times is None:
+        # Such folds are runs of rows, and files are often sorted.
+        shuffle = np.random.default_rng(seed).permutation
+        return rows.take(shuffle(len(rows.y))) if "cv" in settings else rows
+    if settings.get("cv") == "oob" and rows.groups is None and len(rows.y) >= _LEAST_ROWS_IN_TIME:
+        from sklearn.model_selection import TimeSeriesSplit
+
+        model.set_params(cv=TimeSeriesSplit())
+    return rows.take(np.argsort(rows.times, kind="stable"))
 
 
 @contextmanager
@@ -78,7 +93,7 @@ def _has_bags(model: Any) -> bool:
     return bool(
         "oob_score" in settings
         and settings.get("bootstrap")
-        and settings["n_estimators"] >= _LEAST_MEMBERS
+        and whole_number("n_estimators", settings["n_estimators"], 1) >= _LEAST_MEMBERS
     )
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 FOLDS = 5
 # From here on a fifth of the rows gives a steady score, at a fifth of the cost of the folds.
@@ -25,31 +24,31 @@ def plan_splits(
 ) -> Plan:
     """Folds, or one of them for a large table. ``codes`` are the classes, if there are any."""
     if groups is not None:
-        n_groups = len(np.unique(groups))
-        splitter = GroupKFold(min(FOLDS, n_groups), shuffle=True, random_state=seed)
-        splits = list(splitter.split(groups, groups=groups))
+        distinct, members = np.unique(groups, return_inverse=True)
+        folds = _deal(len(distinct), None, seed)[members]
         # A few groups give no steady score, however large they are.
-        is_steady, whole = n_groups >= FOLDS * _ENOUGH, ", each group kept whole"
+        is_steady, whole = len(distinct) >= FOLDS * _ENOUGH, ", each group kept whole"
     else:
-        splits = _dealt(n_rows, codes, seed)
+        folds = _deal(n_rows, codes, seed)
         uncommon = n_rows if codes is None else n_rows - int(np.bincount(codes).max())
         is_steady, whole = uncommon >= FOLDS * _ENOUGH, ""
+    splits = [
+        (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+        for fold in range(folds.max() + 1)
+    ]
     if n_rows >= HOLD_OUT_ROWS and is_steady:
         return Plan("hold-out", f"on a fifth of the rows, held out{whole}", splits[:1])
     return Plan("cross-validation", f"by {len(splits)}-fold cross-validation{whole}", splits)
 
 
-def _dealt(n_rows: int, codes: np.ndarray | None, seed: int) -> list[Split]:
+def _deal(n_rows: int, codes: np.ndarray | None, seed: int) -> np.ndarray:
     """Deal each class out over the folds in turn. Unlike StratifiedKFold, any size will do."""
     order = np.random.default_rng(seed).permutation(n_rows)
     if codes is not None:
         order = order[np.argsort(codes[order], kind="stable")]
     folds = np.empty(n_rows, dtype=np.intp)
     folds[order] = np.arange(n_rows) % FOLDS
-    return [
-        (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
-        for fold in range(min(FOLDS, n_rows))
-    ]
+    return folds
 
 
 def plan_in_time(times: np.ndarray, groups: np.ndarray | None) -> Plan:

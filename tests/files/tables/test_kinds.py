@@ -32,7 +32,7 @@ from tests.files.tables.support import content, one_column, put, train
         (["café", "café", "cafe\u0301"], ["café"] * 3),
         (["hid", "hId", "hid"], ["hid", "hId", "hid"]),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
-        (["M"] * 100 + ["m"], ["M"] * 101),
+        (["M"] * 100 + ["m", "F"], ["M"] * 101 + ["F"]),
     ],
 )
 def test_what_a_column_is_read_as(cells, values, tmp_path):
@@ -89,20 +89,28 @@ def test_other_columns_settle_an_ambiguous_one(tmp_path):
         one_column(tmp_path, ["3.750", "800"], separator=";")
 
 
+def test_in_json_numbers_are_numbers_but_text_may_be_ambiguous(tmp_path):
+    text = '{"x": 1.230, "label": "a"}\n{"x": 2.345, "label": "b"}'
+    assert content(train(put(tmp_path, text)))["x"] == [1.23, 2.345]
+    with pytest.raises(ValueError, match="--decimal"):
+        train(put(tmp_path, text.replace("1.230", '"1.230"')))
+
+
 def test_a_word_far_down_is_still_found(tmp_path):
     with pytest.raises(ValueError, match="'oops' in data row 5001"):
         one_column(tmp_path, [*range(5000), "oops"])
 
 
 def test_columns_that_teach_nothing_are_left_out_and_said_to_be(tmp_path):
-    rows = [f"{n},name {n},,{n},{'ab'[n // 20]}" for n in range(40)]
-    path = put(tmp_path, "\n".join(["id,who,empty,x,label", *rows]))
+    rows = [f"{n},name {n},,7,{n},{'ab'[n // 20]}" for n in range(40)]
+    path = put(tmp_path, "\n".join(["id,who,empty,seven,x,label", *rows]))
     table = train(path)
     assert table.X.column_names == ["x"]
-    assert [c.remark for c in table.columns[:3]] == [
+    assert [c.remark for c in table.columns[:4]] == [
         "row numbers",
         "different text in every row",
         "empty",
+        "the same in every row",
     ]
     assert train(path, roles={"number": ["id"]}).X.column_names == ["id", "x"]
 

@@ -123,17 +123,26 @@ def read_typed(cells: Cells) -> ReadColumn:
 
 def without_useless(column: ReadColumn) -> ReadColumn:
     """Leave out a column that can teach nothing about new rows, or that would mislead."""
+    reason = _why_useless(column)
+    return column if reason is None else ReadColumn(column.name, "left out", None, reason)
+
+
+def _why_useless(column: ReadColumn) -> str | None:
     values = column.values
     if values is None or values.null_count == len(values):
-        return ReadColumn(column.name, "left out", None, "empty")
-    if column.kind == "category" and len(values.dictionary) == len(values) >= _ROWS_TO_TELL:
-        return ReadColumn(column.name, "left out", None, "different text in every row")
+        return "empty"
+    if len(values) < _ROWS_TO_TELL:
+        return None
+    if len(values[:1024].unique()) == 1 and len(values.unique()) == 1:
+        return "the same in every row"
+    if column.kind == "category" and len(values.dictionary) == len(values):
+        return "different text in every row"
     if pa.types.is_integer(values.type) and _COUNTER_NAME.fullmatch(fold_name(column.name)):
         # In a table sorted by its target, the row number predicts perfectly and means nothing.
-        steps = np.diff(values.to_numpy(zero_copy_only=False))
-        if len(values) >= _ROWS_TO_TELL and (steps > 0).all() and np.median(steps) == 1:
-            return ReadColumn(column.name, "left out", None, "row numbers")
-    return column
+        steps = np.diff(values.to_numpy(zero_copy_only=False).astype(float))
+        if (steps > 0).all() and np.median(steps) == 1:
+            return "row numbers"
+    return None
 
 
 def check_levels(column: ReadColumn) -> None:

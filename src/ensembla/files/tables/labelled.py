@@ -23,7 +23,7 @@ class LabelledRows:
         self, table: MatchedTable, target: str, weight: str | None, classes: np.ndarray | None
     ) -> None:
         self._table, self._name = table, target
-        self._target = table.find(target, "The target")
+        self._target = table.find(target, "--target")
         self._weight = None if weight is None else table.find(weight, "--weight")
         self._classes = [] if classes is None else classes.tolist()
         self._matcher = LevelMatcher(self._classes)

@@ -1,7 +1,11 @@
 """The ways people write numbers."""
 
+from functools import cache
+
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from ensembla.files.tables.raw import blank_out
 
 # In lower case. Among numbers or dates these mean "no value"; among words they are words.
 MISSING_MARKS = frozenset({
@@ -29,24 +33,29 @@ def read_plain(text: pa.Array) -> pa.Array | None:
 
     This is the fast path: one cast, without a look at each distinct value.
     """
-    sample = text.slice(0, _SAMPLE).drop_null()
+    sample = _without_marks(text.slice(0, _SAMPLE)).drop_null()
     is_whole = pc.match_substring_regex(sample, r"^-?\d+$").false_count == 0
     if not is_whole and (
         matches(sample, ".").false_count or not matches(sample, ",").false_count
     ):  # not numbers, or 1.234 and its like
         return None
+    text = _without_marks(text)
     try:
         numbers = text.cast(pa.float64())
+        if text.null_count == len(text) or pc.is_finite(numbers).false_count:
+            return None
+        return text.cast(pa.int64()) if is_whole else numbers
     except pa.ArrowInvalid:
         return None
-    if pc.is_finite(numbers).false_count:
-        return None
-    if not is_whole:
-        return numbers
-    try:
-        return text.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return None
+
+
+def _without_marks(text: pa.Array) -> pa.Array:
+    return blank_out(text, pc.is_in(text, _usual_marks()))
+
+
+@cache
+def _usual_marks() -> pa.Array:
+    return pa.array(["NA", "?", "NaN", "nan", "NULL", "null", "N/A", "#N/A"], pa.large_string())
 
 
 def read_spelt(text: pa.Array) -> dict[str, pa.Array]:

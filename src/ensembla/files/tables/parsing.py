@@ -135,7 +135,8 @@ class CellParser:
         separator = self._table.separator
         only_points = convention is _DECIMAL and not pc.match_substring(distinct, ",").true_count
         if only_points and separator is None:
-            return "."  # the file's own numbers, which reach us with a point
+            # Numbers stored as such reach us with a point. Only text would keep a last zero.
+            return None if pc.match_substring_regex(distinct, r"\.\d\d0$").true_count else "."
         with self._survey_lock:
             if convention.option not in self._surveys:
                 self._surveys[convention.option] = self._survey(convention)

@@ -12,7 +12,7 @@ from ensembla.files.tables.raw import RawTable, batch_rows, check_width
 
 
 def is_json(start: str) -> bool:
-    return re.match(r'\ufeff?\s*(\[\s*)?\{\s*["}]', start) is not None
+    return re.search(r'(?m)^\ufeff?[\s\[]*\{\s*"[^"]+"\s*:', start) is not None
 
 
 def open_json(text: TextIO, label: str, options: ReadOptions, scratch: Path) -> RawTable:

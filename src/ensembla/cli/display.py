@@ -1,0 +1,65 @@
+"""Printing results (standard output) and notes (standard error)."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ensembla.diagnostics.scores import Score
+
+_MEASURES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "mean absolute error",
+}
+_MOST_COLUMNS = 40
+
+
+def say(lines: Iterable[str]) -> None:
+    # Names come from files, and must not move the cursor or recolour the terminal.
+    print(*map(_printable, lines), sep="\n", flush=True)
+
+
+def note(notes: Iterable[str]) -> None:
+    for line in notes:
+        print(_printable(line), file=sys.stderr)
+
+
+def say_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, indent=2, default=repr))
+
+
+def column_lines(columns: Sequence[tuple[str, str, str]]) -> list[str]:
+    """Name, kind and remark of each column. In a wide table, plain numbers share one line."""
+    plain = [name for name, kind, remark in columns if kind == "number" and not remark]
+    if len(columns) > _MOST_COLUMNS and len(plain) > _MOST_COLUMNS // 2:
+        columns = [column for column in columns if column[1:] != ("number", "")]
+        columns.append((f"{plain[0]} ... {plain[-1]}", "number", f"{len(plain):,} columns"))
+    return aligned(columns)
+
+
+def score_lines(score: "Score") -> list[str]:
+    guess = "commonest class" if "accuracy" in score.model else "mean"
+    rows = [
+        (_MEASURES.get(name, name), _figure(name, value), _figure(name, score.baseline[name]))
+        for name, value in score.model.items()
+    ]
+    table = aligned([("", "model", f"always the {guess}"), *rows])
+    return [f"Scored {score.description} ({score.rows:,} rows):", *table]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+
+
+def _figure(name: str, value: float) -> str:
+    return f"{value:.5g}" if name in ("rmse", "mae") else f"{value:z.3f}"
+
+
+def _printable(line: str) -> str:
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

@@ -1,0 +1,143 @@
+"""``ensembla fit``."""
+
+import ast
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import BadParameter, Option
+
+from ensembla.cli import display
+from ensembla.cli.methods import DEFAULT_METHOD, METHODS, build
+from ensembla.cli.options import (
+    AsJson,
+    Data,
+    Weight,
+    columns_option,
+    reads_a_table,
+    refuse_overwriting,
+)
+from ensembla.files.tables.options import ReadOptions
+from ensembla.runtime.atomic import check_writable
+
+if TYPE_CHECKING:
+    from ensembla.files.tables.training import TrainingTable
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+@reads_a_table
+def fit(
+    data: Data,
+    target: Annotated[
+        str, Option(metavar="COL", help="The column to predict: a name, a position or last.")
+    ],
+    reading: ReadOptions,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD,
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        Option(help="By default this follows from the target."),
+    ] = None,
+    drop: Annotated[list[str] | None, columns_option("Do not learn from this column.")] = None,
+    text: Annotated[list[str] | None, columns_option("Read as categories, as written.")] = None,
+    number: Annotated[list[str] | None, columns_option("Read as numbers.")] = None,
+    weight: Weight = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Score on whole groups that were not learnt from.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COL", help="Score later rows from earlier ones.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A parameter of the estimator. Repeatable."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model on a table, score it on rows it did not see, and save it."""
+    if method not in METHODS:
+        raise BadParameter(f"{method!r} is not one of {', '.join(METHODS)}", param_hint="--method")
+    parameters = dict(map(_parse_setting, settings or ()))
+    refuse_overwriting(output, data)
+    if output is not None:
+        check_writable(output)
+
+    from ensembla.files.tables.training import Roles, read_training_table
+
+    roles = Roles(target, task, weight, group, time, drop or [], text or [], number or [])
+    table = read_training_table(data, roles, reading)
+    model = build(method, table.target.task, seed, parameters)
+    display.note(table.notes)
+    (display.note if as_json else display.say)(_table_lines(table))
+    training = _train(model, table, method, seed, parameters, output)
+    if as_json:
+        display.say_json(_result(model, table, training, output))
+    else:
+        ending = f"Saved to {output}." if output else "Not saved; name a file with -o."
+        learnt = f"{type(model).__name__} learnt from all {len(table.y):,} rows. {ending}"
+        display.say([*display.score_lines(training.score), learnt])
+
+
+def _train(
+    model: Any,
+    table: "TrainingTable",
+    method: str,
+    seed: int,
+    parameters: dict[str, Any],
+    output: Path | None,
+) -> Any:
+    from ensembla.cli import saved
+    from ensembla.diagnostics.overlap import witnesses
+    from ensembla.diagnostics.scoring import Rows, fit_and_score
+
+    rows = Rows(table.X, table.y, table.weights, table.groups, table.times)
+    out_of_bag, verbose = parameters.get("oob_score", True), parameters.get("verbose", 1)
+    score = fit_and_score(model, rows, seed, bool(out_of_bag), bool(verbose))
+    seen = witnesses(model.schema_, table.X, len(table.y))
+    training = saved.Training(method, len(table.y), table.recipe, score, seen)
+    if output is not None:
+        saved.save(model, training, output)
+    return training
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    """The value is a Python literal, or failing that a word."""
+    name, equals, value = (part.strip() for part in setting.partition("="))
+    if not equals:
+        raise BadParameter(f"write {setting!r} as NAME=VALUE", param_hint="--set")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError, TypeError):
+        return name, _WORDS.get(value.lower(), value)
+
+
+def _table_lines(table: "TrainingTable") -> list[str]:
+    target = table.target
+    columns = [(column.name, column.kind, column.remark) for column in table.columns]
+    return [
+        f"Task: {target.task} of {target.name} ({target.reason}).",
+        "Columns:",
+        *display.column_lines(columns),
+    ]
+
+
+def _result(model: Any, table: "TrainingTable", training: Any, output: Path | None) -> dict:
+    return {
+        "model": output and str(output),
+        "method": training.method,
+        "task": table.target.task,
+        "target": table.target.name,
+        "classes": model.classes_.tolist() if hasattr(model, "classes_") else None,
+        "rows": training.rows,
+        "rows_without_target": table.rows_without_target,
+        "columns": [
+            {"name": column.name, "kind": column.kind, "remark": column.remark}
+            for column in table.columns
+        ],
+        "score": asdict(training.score),
+        "notes": table.notes,
+    }

@@ -1,0 +1,61 @@
+"""``ensembla info``."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from ensembla.cli import display
+from ensembla.cli.options import AsJson, ModelPath, Trust
+from ensembla.files.tables.names import counted, listing
+
+if TYPE_CHECKING:
+    from ensembla.cli.saved import Saved
+
+
+def info(model: ModelPath, trust: Trust = None, as_json: AsJson = False) -> None:
+    """Describe a model file: its estimator, columns, classes and score."""
+    from ensembla.cli.saved import load
+
+    saved = load(model, trust)
+    facts = _facts(saved)
+    facts["bytes"] = model.stat().st_size
+    if as_json:
+        display.say_json(facts)
+        return
+    display.say([*display.aligned(_summary(saved, facts)), "Columns:"])
+    columns = [(each["name"], each["kind"], _levels(each["levels"])) for each in facts["columns"]]
+    display.say(display.column_lines(columns))
+    if saved.training.score is not None:
+        display.say(display.score_lines(saved.training.score))
+
+
+def _facts(saved: "Saved") -> dict[str, Any]:
+    training, classes = saved.training, saved.classes
+    columns = saved.schema.columns if hasattr(saved.model, "schema_") else ()
+    return {
+        "estimator": type(saved.model).__name__,
+        "method": training.method,
+        "parameters": saved.model.get_params(deep=False),
+        "task": "regression" if classes is None else "classification",
+        "target": training.recipe.target,
+        "classes": classes.tolist() if hasattr(classes, "tolist") else classes,
+        "rows": training.rows,
+        "columns": [{"name": c.name, "kind": c.kind, "levels": c.levels} for c in columns],
+        "score": training.score and asdict(training.score),
+        "format_version": saved.format_version,
+    }
+
+
+def _summary(saved: "Saved", facts: dict[str, Any]) -> list[tuple[str, str]]:
+    summary = {
+        "Model": " ".join(repr(saved.model).split()),
+        "Task": facts["task"],
+        "Target": facts["target"],
+        "Classes": facts["classes"] and listing(facts["classes"]),
+        "Learnt from": facts["rows"] and counted(facts["rows"], "row"),
+        "File": f"{facts['bytes']:,} bytes, format {facts['format_version']}",
+    }
+    return [(name, value) for name, value in summary.items() if value]
+
+
+def _levels(levels: tuple[Any, ...]) -> str:
+    return f"{counted(len(levels), 'level')}: {listing(levels, 4)}" if levels else ""

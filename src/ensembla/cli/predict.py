@@ -1,0 +1,87 @@
+"""``ensembla predict``."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ensembla.cli import display
+from ensembla.cli.options import (
+    Data,
+    ModelPath,
+    Trust,
+    columns_option,
+    reads_a_table,
+    refuse_overwriting,
+)
+from ensembla.files.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ensembla.cli.saved import Saved
+    from ensembla.files.tables.matching import MatchedTable
+
+_MOST_PROBABILITIES = 2_000_000  # held at once, so that many classes do not mean much memory
+
+
+@reads_a_table
+def predict(
+    model: ModelPath,
+    data: Data,
+    reading: ReadOptions,
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    keep: Annotated[list[str] | None, columns_option("Copy this column to the output.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="OUT", help="A .csv, .tsv or .parquet file to write."),
+    ] = None,
+    trust: Trust = None,
+) -> None:
+    """Write a prediction for each row, in order; by default as CSV to standard output."""
+    from ensembla.cli.saved import load
+    from ensembla.files.tables.matching import open_matched
+    from ensembla.files.tables.writing import check_destination, write_table
+
+    refuse_overwriting(output, data, model)
+    check_destination(output)
+    saved = load(model, trust)
+    saved.require_one_output()
+    added = _added_names(saved, proba)
+    with open_matched(data, saved.schema, saved.training.recipe, reading) as table:
+        kept = {table.names[at]: at for at in (table.find(name, "--keep") for name in keep or ())}
+        if clash := kept.keys() & added:
+            raise ValueError(f"--keep: the output has its own column {min(clash)!r}. Rename it.")
+        write_table(_predictions(saved, table, kept, added), output)
+        display.note(table.notes())
+
+
+def _added_names(saved: "Saved", proba: bool) -> list[str]:
+    if not proba:
+        return ["prediction"]
+    if not hasattr(saved.model, "predict_proba"):
+        name = type(saved.model).__name__
+        raise ValueError(f"This {name} gives no probabilities. Leave out --proba.")
+    return ["prediction", *(f"probability_{label}" for label in saved.classes)]
+
+
+def _predictions(
+    saved: "Saved", table: "MatchedTable", kept: dict[str, int], added: list[str]
+) -> Iterator["pa.Table"]:
+    import pyarrow as pa
+
+    step = _MOST_PROBABILITIES // (1 if saved.classes is None else len(saved.classes))
+    for batch in table.batches(step):
+        copies = [batch.columns.column(position) for position in kept.values()]
+        outputs = _outputs(saved, table.features(batch), proba=len(added) > 1)
+        yield pa.table([*copies, *outputs], names=[*kept, *added])
+
+
+def _outputs(saved: "Saved", X: "pa.Table", proba: bool) -> list[Any]:
+    import pyarrow as pa
+
+    if not proba:
+        return [saved.model.predict(X)]
+    probabilities = saved.model.predict_proba(X)
+    return [pa.array(saved.classes).take(probabilities.argmax(axis=1)), *probabilities.T]

@@ -1,0 +1,48 @@
+"""Putting small tables through a method from fit to file, so that all of its kernels compile."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ensembla.cli.methods import build
+from ensembla.diagnostics.scoring import Rows, fit_and_score
+from ensembla.files import models
+
+_ROWS = 400
+
+
+def rehearse(method: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="ensembla-") as folder:
+        path = Path(folder, "model")
+        for task, rows in _tables():
+            model = build(method, task, 0, {})
+            fit_and_score(model, rows)
+            models.save(model, path)
+            loaded = models.load(path)
+            loaded.predict(rows.X)
+            loaded.predict(rows.take(np.arange(1)).X)
+
+
+def _tables() -> Iterator[tuple[str, Rows]]:
+    """Each kind of target, on each kind of table that has kernels of its own."""
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(_ROWS, 3))
+    mixed = pa.table(
+        {
+            "number": np.where(numbers[:, 1] > 1, np.nan, numbers[:, 0]),
+            "count": random.integers(9, size=_ROWS),
+            "level": random.choice(list("abcdef"), _ROWS),
+        }
+    )
+    signal = numbers[:, 0] + numbers[:, 2] / 2
+    targets = [
+        ("regression", signal),
+        ("classification", np.digitize(signal, [0])),
+        ("classification", np.digitize(signal, np.linspace(-1, 1, 9))),
+    ]
+    for task, y in targets:
+        yield task, Rows(mixed, y)
+        yield task, Rows(numbers.astype(np.float32), y, weights=random.uniform(1, 2, _ROWS))
