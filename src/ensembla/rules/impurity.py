@@ -44,3 +44,8 @@ def split_impurity(left: Array, right: Array, criterion: str = "gini") -> Any:
     impurity = IMPURITIES[criterion]
     n_left, n_right = left.sum(axis=-1), right.sum(axis=-1)
     return (n_left * impurity(left) + n_right * impurity(right)) / (n_left + n_right)
+
+
+def variance(count: Any, total: Any, total_of_squares: Any) -> Any:
+    """A regression node's mean squared error, from the sums of its targets and their squares."""
+    return total_of_squares / count - (total / count) ** 2

@@ -1,0 +1,1 @@
+"""Small ensemble problems, solved step by step in exact arithmetic."""

@@ -1,0 +1,1 @@
+"""Pictures as plain shapes, which SVG and TikZ both draw."""
