@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ensembla.files.models import save as save
     from ensembla.tree.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from ensembla.tree.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
+    from ensembla.worked.checking import check as check
+    from ensembla.worked.solving import solve as solve
 
 __version__ = "0.1.0"
 
@@ -39,8 +41,10 @@ _HOMES: dict[str, str] = {
     "StackingRegressor": "ensemble.stacking",
     "VotingClassifier": "ensemble.voting",
     "VotingRegressor": "ensemble.voting",
+    "check": "worked.checking",
     "load": "files.models",
     "save": "files.models",
+    "solve": "worked.solving",
 }
 
 __all__ = sorted(_HOMES)

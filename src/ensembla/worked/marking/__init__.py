@@ -1,0 +1,1 @@
+"""Marking a solution against the exact one."""

@@ -1,0 +1,1 @@
+"""Models small enough to fit by hand, in exact arithmetic."""
