@@ -18,6 +18,9 @@ COMMANDS: list[str] = [
     "evaluate",
     "info",
     "warmup",
+    "solve",
+    "check",
+    "exercise",
 ]  # fmt: skip
 
 _INTERRUPTED = 130  # 128 + SIGINT, as shells report it
