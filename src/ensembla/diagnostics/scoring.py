@@ -1,6 +1,6 @@
 """Fitting a model on all rows, with a score from rows that the scored model never saw."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -37,8 +37,17 @@ class Rows:
         return Rows(take_rows(self.X, rows), self.y[rows], *extras)
 
 
+# Is shown each scored model, the rows that it is scored on, and whether that is out of bag.
+Watch = Callable[[Any, Rows, bool], None]
+
+
 def fit_and_score(
-    model: Any, rows: Rows, seed: int = 0, out_of_bag: bool = True, verbose: bool = False
+    model: Any,
+    rows: Rows,
+    seed: int = 0,
+    out_of_bag: bool = True,
+    verbose: bool = False,
+    watch: Watch = lambda model, rows, out_of_bag: None,
 ) -> Score:
     """Fit ``model`` on all ``rows`` and estimate how it will do on new ones.
 
@@ -57,10 +66,11 @@ def fit_and_score(
         _fit(model.set_params(oob_score=True) if out_of_bag else model, rows)
     # The rows that are never left out are the heavy ones and the rare classes: those that matter.
     if out_of_bag and model.oob_coverage_ == 1:
+        watch(model, rows, True)
         return _score_out_of_bag(model, rows, truth)
     codes = None if classes is None else truth
     plan = in_time or plan_splits(len(truth), codes, rows.groups, seed)
-    return _score_splits(fresh, rows, truth, classes, plan, verbose)
+    return _score_splits(fresh, rows, truth, classes, plan, verbose, watch)
 
 
 def _arranged(model: Any, rows: Rows, seed: int) -> Rows:
@@ -116,7 +126,13 @@ def _score_out_of_bag(model: Any, rows: Rows, truth: np.ndarray) -> Score:
 
 
 def _score_splits(
-    model: Any, rows: Rows, truth: np.ndarray, classes: np.ndarray | None, plan: Plan, verbose: bool
+    model: Any,
+    rows: Rows,
+    truth: np.ndarray,
+    classes: np.ndarray | None,
+    plan: Plan,
+    verbose: bool,
+    watch: Watch,
 ) -> Score:
     is_class = classes is not None
     parts, guesses = [], []
@@ -128,7 +144,9 @@ def _score_splits(
                 parts.append(Predictions(guesses[-1]))
             else:
                 fitted = _fit(clone(model), rows.take(learn))
-                parts.append(predict_codes(fitted, take_rows(rows.X, test), classes))
+                unseen = rows.take(test)
+                parts.append(predict_codes(fitted, unseen.X, classes))
+                watch(fitted, unseen, False)
             advance(1)
     scored = np.concatenate([test for _, test in plan.splits])
     predicted, weights = Predictions.join(parts), _take(rows.weights, scored)
