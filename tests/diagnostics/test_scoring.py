@@ -4,9 +4,9 @@ from sklearn import metrics
 from sklearn.neighbors import KNeighborsClassifier
 
 from ensembla import DecisionTreeClassifier, RandomForestClassifier, RandomForestRegressor
-from ensembla.diagnostics import splits
 from ensembla.diagnostics.scores import Predictions, measure
 from ensembla.diagnostics.scoring import Rows, fit_and_score
+from ensembla.ensemble import splits
 
 
 @pytest.fixture

@@ -1,7 +1,4 @@
-"""Measures of predictions, each beside that of a constant guess.
-
-They are computed here because importing ``sklearn.metrics`` takes longer than a small fit.
-"""
+"""Measures of predictions, each beside that of a constant guess."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensembla.inputs.targets import encode_labels
+from ensembla.rules.measures import error_sizes, hit_rates, roc_area
 
 
 @dataclass(frozen=True)
@@ -66,42 +64,14 @@ def measure(
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The measures of the predictions, and of the constant ``guesses``."""
     if not is_class:
-        return _errors(truth, predicted.values, weights), _errors(truth, guesses, weights)
-    model, baseline = _hits(truth, predicted.values, weights), _hits(truth, guesses, weights)
-    if predicted.chances is not None and np.count_nonzero(np.bincount(truth, weights)[:2]) == 2:
-        model["roc_auc"], baseline["roc_auc"] = _area(truth == 1, predicted.chances, weights), 0.5
-    return model, baseline
-
-
-def _hits(truth: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> dict[str, float]:
-    is_right = truth == codes
-    sizes = np.bincount(truth, weights)
-    right = np.bincount(truth, is_right if weights is None else is_right * weights)
-    return {
-        "accuracy": float(right.sum() / sizes.sum()),
-        "balanced_accuracy": float(np.mean(right[sizes > 0] / sizes[sizes > 0])),
-    }
-
-
-def _area(is_positive: np.ndarray, chances: np.ndarray, weights: np.ndarray | None) -> float:
-    """The chance that a positive row outranks a negative one, a tie counting half."""
-    ranks = np.unique(chances, return_inverse=True)[1]
-    shares = 1.0 if weights is None else weights / weights.max()
-    positive, negative = (np.bincount(ranks, side * shares) for side in (is_positive, ~is_positive))
-    outranked = np.cumsum(negative) - negative / 2
-    return float(positive @ outranked / positive.sum() / negative.sum())
-
-
-def _errors(truth: np.ndarray, values: np.ndarray, weights: np.ndarray | None) -> dict[str, float]:
-    # In units of the largest value, squares neither overflow nor vanish.
-    scale = max(np.abs(truth).max(), np.abs(values).max()) or 1.0
-    misses = (truth - values) / scale
-    squared = np.average(misses**2, weights=weights)
-    spread = np.average(
-        ((truth - np.average(truth, weights=weights)) / scale) ** 2, weights=weights
+        return error_sizes(truth, predicted.values, weights), error_sizes(truth, guesses, weights)
+    model, baseline = (
+        hit_rates(truth, predicted.values, weights),
+        hit_rates(truth, guesses, weights),
     )
-    explained = {"r2": float(1 - squared / spread)} if np.ptp(truth) > 0 and spread > 0 else {}
-    return explained | {
-        "rmse": float(scale * np.sqrt(squared)),
-        "mae": float(scale * np.average(np.abs(misses), weights=weights)),
-    }
+    if predicted.chances is not None and np.count_nonzero(np.bincount(truth, weights)[:2]) == 2:
+        model["roc_auc"], baseline["roc_auc"] = (
+            roc_area(truth == 1, predicted.chances, weights),
+            0.5,
+        )
+    return model, baseline

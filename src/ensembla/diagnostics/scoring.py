@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure, predict_codes
-from ensembla.diagnostics.splits import Plan, plan_in_time, plan_splits
+from ensembla.ensemble.splits import Plan, plan_in_time, plan_splits
 from ensembla.inputs.parameters import whole_number
 from ensembla.inputs.table import take_rows
 from ensembla.inputs.targets import encode_labels

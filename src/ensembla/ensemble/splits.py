@@ -25,11 +25,11 @@ def plan_splits(
     """Folds, or one of them for a large table. ``codes`` are the classes, if there are any."""
     if groups is not None:
         distinct, members = np.unique(groups, return_inverse=True)
-        folds = _deal(len(distinct), None, seed)[members]
+        folds = deal(len(distinct), None, seed)[members]
         # A few groups give no steady score, however large they are.
         is_steady, whole = len(distinct) >= FOLDS * _ENOUGH, ", each group kept whole"
     else:
-        folds = _deal(n_rows, codes, seed)
+        folds = deal(n_rows, codes, seed)
         uncommon = n_rows if codes is None else n_rows - int(np.bincount(codes).max())
         is_steady, whole = uncommon >= FOLDS * _ENOUGH, ""
     splits = [
@@ -41,7 +41,7 @@ def plan_splits(
     return Plan("cross-validation", f"by {len(splits)}-fold cross-validation{whole}", splits)
 
 
-def _deal(n_rows: int, codes: np.ndarray | None, seed: int) -> np.ndarray:
+def deal(n_rows: int, codes: np.ndarray | None, seed: int) -> np.ndarray:
     """Deal each class out over the folds in turn. Unlike StratifiedKFold, any size will do."""
     order = np.random.default_rng(seed).permutation(n_rows)
     if codes is not None:
