@@ -90,6 +90,7 @@ for _name, _instructions in {
     "truediv": ("fdiv",),
     "and": ("", "and_", "and_"),
     "or": ("", "or_", "or_"),
+    "xor": ("", "xor", "xor"),
     "lshift": ("", "shl", "shl"),
     "rshift": ("", "ashr", "lshr"),
 }.items():
@@ -275,3 +276,44 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(lanes, _INT32(0))
 
     return vector.dtype(vector), emit
+
+
+def _shuffle(builder: Any, first: Any, second: Any, positions: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(positions))(positions))
+
+
+@intrinsic
+def running_total(typing: Any, vector: Any) -> Any:
+    """Replace each integer lane by the sum of the lanes up to it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, count, reach = arguments[0], vector.count, 1
+        while reach < count:
+            earlier = list(range(count - reach, 2 * count - reach))
+            sums = builder.add(sums, _shuffle(builder, sums.type(None), sums, earlier))
+            reach *= 2
+        return sums
+
+    return vector(vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def every_other(typing: Any, vector: Any, first: Any) -> Any:
+    """Return the even lanes if `first` (a constant) is 0, and the odd ones if it is 1."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        positions = list(range(first.literal_value, vector.count, 2))
+        return _shuffle(builder, arguments[0], arguments[0], positions)
+
+    return Vector(vector.dtype, vector.count // 2)(vector, first), emit
+
+
+@intrinsic
+def interleave(typing: Any, even: Any, odd: Any) -> Any:
+    """Return the lanes of two vectors in turn."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        positions = [i // 2 + i % 2 * even.count for i in range(2 * even.count)]
+        return _shuffle(builder, arguments[0], arguments[1], positions)
+
+    return Vector(even.dtype, 2 * even.count)(even, odd), emit

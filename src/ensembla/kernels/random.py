@@ -1,23 +1,31 @@
 """A small random stream (SplitMix64) whose whole state is one array item."""
 
+from typing import Any
+
 import numpy as np
 
 from ensembla.kernels.arrays import Array, at, float64, int64
 from ensembla.runtime.compile import inlined
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIX = np.uint64(0x94D049BB133111EB)
 
 
 @inlined
-def random_bits(stream: Array) -> int:
-    """Return 64 random bits. `stream` is one uint64, set to a seed at first."""
-    bits = stream[0] + _STEP
-    stream[0] = bits
+def mix_bits(bits: Any) -> Any:
+    """Scramble a uint64, or a vector of them."""
     bits = (bits ^ (bits >> at(30))) * _FIRST_MIX
     bits = (bits ^ (bits >> at(27))) * _SECOND_MIX
     return bits ^ (bits >> at(31))
+
+
+@inlined
+def random_bits(stream: Array) -> int:
+    """Return 64 random bits. `stream` is one uint64, set to a seed at first."""
+    bits = stream[0] + GOLDEN_STEP
+    stream[0] = bits
+    return mix_bits(bits)
 
 
 @inlined
