@@ -9,7 +9,7 @@ from ensembla.kernels.histogram.terms import record
 # between. A category's split has its bins' sides at `table` in `Plan.tables`. `cut` is a packed
 # candidate (see `search.py`), and `ordering` the plane by which it ordered the levels.
 GROWN = record(
-    "child column cut ordering low high missing_right table slot depth size",
+    "child column cut ordering low high missing_right table slot depth size rows",
     "gain lower upper value weight",
 )
 # While a search runs, `bar` holds the score that a candidate must exceed.

@@ -65,15 +65,16 @@ def _describe_step(rule: Newton, node: Any, sums: Array, head: Any) -> bool:
     scope = Scope(head["hessian_scale"], node["lower"], node["upper"], 0)
     step = newton_step(rule, sums[0], sums[1], scope) * head["hessian_scale"]
     step = min(max(step / head["gradient_scale"], -rule.longest_step), rule.longest_step)
-    node["value"] = rule.learning_rate * step
+    node["value"], node["rows"] = rule.learning_rate * step, node["size"]
     node["weight"] = (sums[1] >> rule.count_bits) / head["hessian_scale"]
     return node["size"] >= 2 * rule.min_rows and node["weight"] >= 2 * rule.min_hessian
 
 
 def _describe_vote(rule: Purity, node: Any, sums: Array, head: Any) -> bool:
-    voted = 0
+    voted, size = 0, float64(node["size"])
+    # Shares, not sums, so that a near tie falls as it will in the finished tree.
     for plane in range(rule.n_classes):
-        voted = plane if sums[plane] > sums[voted] else voted
+        voted = plane if sums[plane] / size > sums[voted] / size else voted
     node["value"], node["weight"] = voted, node["size"] / FULL_SCALE
     return sums[voted] < node["size"]
 
