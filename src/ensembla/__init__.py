@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from ensembla.ensemble.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from ensembla.ensemble.forest import RandomForestClassifier as RandomForestClassifier
     from ensembla.ensemble.forest import RandomForestRegressor as RandomForestRegressor
+    from ensembla.ensemble.gradient_boosting import (
+        GradientBoostingClassifier as GradientBoostingClassifier,
+    )
+    from ensembla.ensemble.gradient_boosting import (
+        GradientBoostingRegressor as GradientBoostingRegressor,
+    )
     from ensembla.ensemble.stacking import StackingClassifier as StackingClassifier
     from ensembla.ensemble.stacking import StackingRegressor as StackingRegressor
     from ensembla.ensemble.voting import VotingClassifier as VotingClassifier
@@ -35,6 +41,8 @@ _HOMES: dict[str, str] = {
     "DecisionTreeRegressor": "tree.decision_tree",
     "ExtraTreesClassifier": "ensemble.forest",
     "ExtraTreesRegressor": "ensemble.forest",
+    "GradientBoostingClassifier": "ensemble.gradient_boosting",
+    "GradientBoostingRegressor": "ensemble.gradient_boosting",
     "RandomForestClassifier": "ensemble.forest",
     "RandomForestRegressor": "ensemble.forest",
     "StackingClassifier": "ensemble.stacking",

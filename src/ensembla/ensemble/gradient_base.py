@@ -95,7 +95,9 @@ class GradientBoosting(TableEstimator):
             data = replace(data, y=data.codes.astype(np.uint16), codes=data.codes.astype(np.uint16))
         loss, seed = self._choose_loss(data), int(draw_seeds(self.random_state, 1)[0])
         X_val = None if X_val is None else self._encode(X_val)
-        data, given = self._weigh(data, read_validation(data.classes, X_val, y_val, sample_weight_val))
+        data, given = self._weigh(
+            data, read_validation(data.classes, X_val, y_val, sample_weight_val)
+        )
         data, watch = set_up_watch(self, _with_usable_weights(drop_weightless(data)), given, seed)
         self.baseline_ = loss.baseline(data.y, data.weights)
         self.n_trees_per_iteration_ = n_outputs = len(self.baseline_)
@@ -104,7 +106,9 @@ class GradientBoosting(TableEstimator):
             progress_bar("Boosting", n_rounds * n_outputs, self.verbose) as advance,
         ):
             rounds = Rounds(grower, loss, self.baseline_, rate, data.weights, advance)
-            trees = rounds.run_watched(n_rounds, watch, self.n_jobs) if watch else rounds.run(n_rounds)
+            trees = (
+                rounds.run_watched(n_rounds, watch, self.n_jobs) if watch else rounds.run(n_rounds)
+            )
         self.validation_loss_ = np.array(watch.losses if watch else [])
         self._adopt_trees(trees, grower.planner.gains())
         return self
@@ -126,14 +130,18 @@ class GradientBoosting(TableEstimator):
         bins = choose_bins(data.X, level_counts, bin_limit(self.max_bins), n_threads)
         planner = Planner(bins, rule, shape, len(data), n_threads)
         rows = data.X, data.y, data.weights
-        return LocalGrower(planner, GradientShard(bins, *rows, objective, planner.max_nodes, n_threads))
+        return LocalGrower(
+            planner, GradientShard(bins, *rows, objective, planner.max_nodes, n_threads)
+        )
 
     def _rule(self, loss: Loss, n_rows: int) -> Newton:
         # Poisson's hessian is in the units of y; the fit should not depend on those.
         unit = float(np.exp(self.baseline_[0])) if isinstance(loss, Poisson) else 1.0
         return Newton(
             count_bits=n_rows.bit_length(),
-            min_rows=min(n_rows, count_or_share("min_samples_leaf", self.min_samples_leaf, n_rows, up=True)),
+            min_rows=min(
+                n_rows, count_or_share("min_samples_leaf", self.min_samples_leaf, n_rows, up=True)
+            ),
             min_hessian=unit * _LEAST_HESSIAN if loss.has_link else 0.0,
             l2=unit * real_number("l2_regularization", self.l2_regularization, 0),
             is_bounded=self.monotonic_cst is not None,

@@ -1,7 +1,6 @@
 """Histogram-based, second-order gradient boosting."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -73,7 +72,25 @@ class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
         *,
         loss: str = "log_loss",
         class_weight: Any = None,
-@COMMON@
+        n_estimators: int = 300,
+        learning_rate: float = 0.05,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: float = 20,
+        min_impurity_decrease: float = 0.0,
+        subsample: float = 1.0,
+        max_features: float | str | None = 0.5,
+        l2_regularization: float = 1.0,
+        max_bins: int = 255,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -131,7 +148,25 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
         *,
         loss: str = "squared_error",
         alpha: float = 0.9,
-@COMMON@
+        n_estimators: int = 300,
+        learning_rate: float = 0.05,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: float = 20,
+        min_impurity_decrease: float = 0.0,
+        subsample: float = 1.0,
+        max_features: float | str | None = 0.5,
+        l2_regularization: float = 1.0,
+        max_bins: int = 255,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 1e-4,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         self._keep_parameters(locals())
 

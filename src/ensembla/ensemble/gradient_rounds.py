@@ -32,8 +32,8 @@ class Rounds:
             n_trees -= grown
         return self.grower.planner.take_trees()
 
-    def run_watched(self, n_rounds: int, watch: Watch, n_jobs: int | None) -> tuple[Trees, np.ndarray]:
-        """Boost until `watch` says stop. Return the trees up to the best round, and their gains."""
+    def run_watched(self, n_rounds: int, watch: Watch, n_jobs: int | None) -> Trees:
+        """Boost until `watch` says stop. Return the trees up to the best round."""
         n_outputs, planner = len(self.baseline), self.grower.planner
         target = watch.data.y if watch.data.codes is None else watch.data.codes
         scores, n_levels = self.baseline, np.diff(planner.bins.level_starts)

@@ -1,13 +1,14 @@
 """Early stopping, for both boosting families: which rows are held out, and when to stop."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ensembla.ensemble.training import Training, count_rows, read_training
 from ensembla.ensemble.outputs import label_positions
+from ensembla.ensemble.training import Training, count_rows, read_training
 from ensembla.inputs.parameters import flag, real_number, whole_number
+from ensembla.inputs.targets import weigh_classes
 
 STOPPING_PARAMETERS = """
     early_stopping : bool or "auto"
@@ -43,6 +44,11 @@ class Watch:
         return self._waited >= self.patience
 
     @property
+    def rounds_left(self) -> int:
+        """The number of rounds that will be run even if none makes progress."""
+        return self.patience - self._waited
+
+    @property
     def best_round(self) -> int:
         """The number of rounds that gave the lowest loss."""
         return int(np.argmin(self.losses)) + 1
@@ -53,6 +59,21 @@ def drop_weightless(data: Training) -> Training:
     if data.weights is None or data.weights.all():
         return data
     return data.take(np.flatnonzero(data.weights))
+
+
+def weigh_by_class(
+    class_weight: Any, data: Training, given: Training | None
+) -> tuple[Training, Training | None]:
+    """Apply `class_weight` to the training rows, and to the user's validation rows."""
+
+    def weighed(rows: Training) -> Training:
+        assert rows.classes is not None
+        assert rows.codes is not None
+        return replace(
+            rows, weights=weigh_classes(class_weight, rows.classes, rows.codes, rows.weights)
+        )
+
+    return weighed(data), None if given is None else weighed(given)
 
 
 def read_validation(

@@ -94,7 +94,7 @@ def make_recipe(
     min_leaf_rows = count_or_share("min_samples_leaf", tree.min_samples_leaf, n_rows, up=True)
     min_rows = count_or_share("min_samples_split", tree.min_samples_split, n_rows, 2, up=True)
     columns_to_try = columns_per_split(tree.max_features, n_columns)
-    monotonic = _directions(tree.monotonic_cst, schema, outputs)
+    monotonic = monotonic_directions(tree.monotonic_cst, schema, outputs.widths)
     rules = Rules(
         max_depth=_limit("max_depth", tree.max_depth, 1) or _UNLIMITED,
         min_rows_to_split=max(min_rows, 2 * min_leaf_rows),
@@ -121,14 +121,15 @@ def _limit(name: str, value: Any, least: int) -> int:
     return 0 if value is None else min(whole_number(name, value, least), _UNLIMITED)
 
 
-def _directions(monotonic_cst: Any, schema: Schema, outputs: Outputs) -> np.ndarray:
+def monotonic_directions(monotonic_cst: Any, schema: Schema, widths: list[int]) -> np.ndarray:
+    """Check the constraints; return one per column, or none at all if every column is free."""
     if monotonic_cst is None:
         return np.empty(0, np.int8)
     directions = np.asarray(monotonic_cst)
     if directions.shape != schema.n_levels.shape or not np.isin(directions, (-1, 0, 1)).all():
         expected = f"-1, 0 or 1 for each of X's {len(schema.columns)} features"
         raise ParameterError("monotonic_cst", expected, monotonic_cst)
-    if outputs.widths not in ([1], [2]):
+    if widths not in ([1], [2]):
         raise ValueError("monotonic_cst is not supported with multiple outputs or multiclass y.")
     for column in np.flatnonzero(directions * schema.n_levels):
         raise ValueError(f"Column {schema.names[column]!r} is a category, so cannot be monotonic.")

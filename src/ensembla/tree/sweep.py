@@ -1,13 +1,13 @@
 """Predict batches with the small trees of boosting, in a layout derived from `Trees`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembla.inputs.schema import Matrix
+from ensembla.inputs.schema import Matrix, Schema
 from ensembla.kernels import sweep
 from ensembla.kernels.arrays import aligned_zeros
 from ensembla.kernels.nodes import IS_CATEGORY, MISSING_GOES_RIGHT
@@ -48,6 +48,16 @@ class VotePredictor:
         self.walker = Predictor(trees, weights, outputs, hard=weights is not None)
         self._sizes = np.diff(trees.starts[:, NODES])
 
+    def sums_of_table(
+        self, X: Any, schema: Schema, encode: Callable[[Any], Matrix], n_jobs: int | None
+    ) -> np.ndarray:
+        """Return the sums of a user's table, taking a short cut for one row of numbers."""
+        if type(X) is np.ndarray and X.shape == (1, len(schema.columns)) and schema.is_plain:
+            sums = self.walker.sums_of_row(X)
+            if sums is not None:
+                return sums
+        return self.sums(encode(X), n_jobs)
+
     def sums(self, matrix: Matrix, n_jobs: int | None = None) -> np.ndarray:
         """Return each row's sums, shape (rows, outputs)."""
         suits = isinstance(matrix, np.ndarray) and len(matrix) >= _FEWEST_ROWS
@@ -71,7 +81,9 @@ class VotePredictor:
         n_threads = max(1, min(thread_count(n_jobs), n_tests // _TESTS_PER_THREAD))
         n_tasks = n_threads * ceil(n_tests / _TESTS_PER_TASK / n_threads)
         blocks = even_slices(ceil(n_rows / sweep.BLOCK), n_tasks)
-        run_tasks(run, [slice(b.start * sweep.BLOCK, b.stop * sweep.BLOCK) for b in blocks], n_threads)
+        run_tasks(
+            run, [slice(b.start * sweep.BLOCK, b.stop * sweep.BLOCK) for b in blocks], n_threads
+        )
         return sums
 
     def stages(self, matrix: Matrix, n_jobs: int | None, per_stage: int) -> Iterator[np.ndarray]:
@@ -114,7 +126,9 @@ class VotePredictor:
         splits["missing_right"] = nodes["test"] & MISSING_GOES_RIGHT
         splits["test"], splits["kind"] = nodes["threshold"].view(np.int64), sweep.BY_VALUE
         # Boosted trees give each split a table of its own, holding 0 and 1.
-        ranks = np.concatenate([trees.level_ranks, np.zeros(64, "u1")], dtype="u1", casting="unsafe")
+        ranks = np.concatenate(
+            [trees.level_ranks, np.zeros(64, "u1")], dtype="u1", casting="unsafe"
+        )
         by_level = np.flatnonzero(nodes["test"] & IS_CATEGORY)
         tables = nodes["index"][by_level].astype(np.int64)
         windows = np.lib.stride_tricks.sliding_window_view(ranks, sweep.MASK_LEVELS)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse
 
+from ensembla.inputs.parameters import ParameterError, whole_number
 from ensembla.inputs.schema import Matrix
 from ensembla.kernels.histogram.binning import assign_bins, find_cuts
 from ensembla.kernels.histogram.terms import COLUMN, LANES, Binned
@@ -93,6 +94,13 @@ class Bins:
         dense_starts = self.columns["start"][self.columns["usual_bin"] < 0]
         dense_starts = np.concatenate([dense_starts, np.zeros(LANES, np.int64)])
         return Binned(by_row, dense_starts, by_column, starts, cells, self.columns)
+
+
+def bin_limit(max_bins: object) -> int:
+    """Check the `max_bins` parameter."""
+    if whole_number("max_bins", max_bins, 2) > MOST_BINS:
+        raise ParameterError("max_bins", f"at most {MOST_BINS:,}", max_bins)
+    return whole_number("max_bins", max_bins, 2)
 
 
 def sample_rows(n_rows: int) -> np.ndarray | slice:

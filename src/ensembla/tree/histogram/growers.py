@@ -43,7 +43,11 @@ class Grower:
         raise NotImplementedError
 
     def finish(self) -> None:
-        """Carry out the waiting order."""
+        """Carry out the last tree's FINISH, if it still waits."""
+        if self.planner.head["step"] == FINISH:
+            self._carry_out_order()
+
+    def _carry_out_order(self) -> None:
         raise NotImplementedError
 
     def gather(self, method: str, *arguments: Any) -> np.ndarray:
@@ -95,7 +99,7 @@ class LocalGrower(Grower):
         grow_trees(*self._arguments, 0, n_trees)
         return n_trees
 
-    def finish(self) -> None:
+    def _carry_out_order(self) -> None:
         grow_trees(*self._arguments, 0, 0)
 
 
@@ -112,10 +116,10 @@ class ShardedGrower(Grower):
         self.planner.make_room()
         self.finish()
         while self.planner.head["step"] != FINISH:
-            self.finish()
+            self._carry_out_order()
         return 1
 
-    def finish(self) -> None:
+    def _carry_out_order(self) -> None:
         raise_if_stopped()
         planner = self.planner
         tallies, histograms = zip(*self.ask("answer", planner.order), strict=True)

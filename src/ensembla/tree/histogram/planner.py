@@ -38,10 +38,7 @@ class Shape:
 
 
 class Planner:
-    """Chooses splits from summed histograms. It never sees a row.
-
-    `gains` adds up, by column, what the splits of the trees taken so far have gained.
-    """
+    """Chooses splits from summed histograms. It never sees a row."""
 
     def __init__(
         self, bins: Bins, rule: Newton | Purity, shape: Shape, n_rows: int, n_threads: int = 1
@@ -61,7 +58,7 @@ class Planner:
         self.head["step"], self.head["tree"] = FINISH, -1
         self._state = self.plan.state[0]
         self._taken: list[Trees] = []
-        self.gains = np.zeros(len(columns))
+        self._gains: list[np.ndarray] = []
 
     def _new_search(self, columns: np.ndarray, n_threads: int) -> Search:
         limits, size = self.limits, self.n_planes * self.bins.n_cells
@@ -118,6 +115,10 @@ class Planner:
         taken, self._taken = self._taken, []
         return join_trees(taken)
 
+    def gains(self) -> np.ndarray:
+        """Return what each node gained by its split, for all trees taken so far."""
+        return np.concatenate(self._gains)
+
     def _convert(self) -> None:
         state, bins = self._state, self.bins
         if not state["n_trees"]:
@@ -133,7 +134,7 @@ class Planner:
         write_nodes(grown, self.plan.tables, *maps, isinstance(self.rule, Purity), nodes, ranks)
         values, leaves = self._describe_leaves(np.flatnonzero(is_leaf))
         self._taken.append(Trees(nodes, starts, values, ranks, leaves))
-        self.gains += np.bincount(columns, grown["gain"], len(self.gains))
+        self._gains.append(grown["gain"].copy())
         state["base"] = state["n_trees"] = state["table_end"] = 0
 
     def _describe_leaves(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
