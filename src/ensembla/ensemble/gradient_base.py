@@ -39,7 +39,7 @@ _LONGEST_STEP = 10.0
 
 
 class GradientBoosting(TableEstimator):
-    """A score is `baseline_` plus a leaf of each of `trees_`; tree t serves output t mod outputs."""
+    """A score is `baseline_` plus a leaf of each tree; tree t serves output t mod outputs."""
 
     n_estimators: int
     learning_rate: float

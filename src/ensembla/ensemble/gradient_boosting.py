@@ -138,7 +138,7 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
     loss : "squared_error", "absolute_error", "huber", "quantile" or "poisson"
         What is minimised.
     alpha : float
-        The quantile to predict, or the share of residuals that Huber's loss squares.{_PARAMETERS}"""
+        The quantile to predict, or the share of residuals that Huber squares.{_PARAMETERS}"""
 
     loss: str
     alpha: float

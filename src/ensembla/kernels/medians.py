@@ -44,7 +44,7 @@ def group_quantiles(
     scratch: Array,
     quantiles: Array,
 ) -> None:
-    """Write the quantile of each group that has rows. `ends` starts at zero; `scratch` is (2, n)."""
+    """Write the quantile of each group that has rows. `ends` starts at 0; `scratch` is (2, n)."""
     for group in groups:
         ends[group] += 1
     begin = 0
