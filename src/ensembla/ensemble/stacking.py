@@ -145,7 +145,9 @@ class Stacking(NamedEnsemble):
         wanted = {key: value for key, value in fit_params.items() if has_fit_parameter(final, key)}
         params = take_params(wanted, rows, len(data))
         data = data if len(rows) == len(data) else data.take(rows)
-        with member_threads(self.n_jobs):
+        # On so narrow a table BLAS threads only get in each other's way, and change the last bits.
+        is_linear = type(final).__module__.startswith("sklearn.linear_model")
+        with member_threads(1 if is_linear and not self.passthrough else self.n_jobs):
             self.final_estimator_ = fit_member(final, _FINAL, data, params)
 
     def _blocks(self, outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
