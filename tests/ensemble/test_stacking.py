@@ -20,7 +20,7 @@ from sklearn.model_selection import (
     cross_validate,
 )
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -248,3 +248,21 @@ def test_worker_processes_give_the_same_stack_and_name_a_failing_member():
     assert (one.predict_proba(X) == two.predict_proba(X)).all()
     with pytest.raises(ValueError, match=r"Member 'bad' \(SVC\) failed in fit"):
         StackingClassifier([*MEMBERS, ("bad", SVC(C=-1))], n_jobs=2).fit(X, Y)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e-3, 0), (1e9, 0), (1, 1e9)])
+def test_the_default_final_model_works_at_any_scale_of_the_target(scale, shift):
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    target = rows.sum(axis=1) * scale + shift
+    members = [("near", KNeighborsRegressor(3)), ("far", KNeighborsRegressor(9))]
+    assert StackingRegressor(members).fit(rows, target).score(rows, target) > 0.95
+
+
+@pytest.mark.parametrize("classify", [True, False])
+def test_the_default_final_model_works_with_weights_that_sum_to_one(classify):
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    target = rows[:, 0] > 0.5 if classify else rows[:, 0] / 5
+    stack = StackingClassifier if classify else StackingRegressor
+    tree = ensembla.DecisionTreeClassifier() if classify else ensembla.DecisionTreeRegressor()
+    fitted = stack([("tree", tree)]).fit(rows, target, sample_weight=np.full(200, 1 / 200))
+    assert fitted.score(rows, target) > 0.99

@@ -26,11 +26,10 @@ def _voting(role: Role) -> Any:
 
 
 def _stacking(role: Role) -> Any:
-    from sklearn.linear_model import LinearRegression, LogisticRegression
+    from sklearn.linear_model import LinearRegression
 
-    # Unlike a ridge penalty, non-negative weights work alike at any scale of the target.
-    is_class = role == "Classifier"
-    final = LogisticRegression(max_iter=1000) if is_class else LinearRegression(positive=True)
+    # The members predict nearly alike, so free weights would be large and of opposite signs.
+    final = None if role == "Classifier" else LinearRegression(positive=True)
     return _make("Stacking", role, _members(role), final, cv="oob")
 
 

@@ -34,6 +34,8 @@ from ensembla.tree.sampling import plan_sampling
 # Members are asked in waves, so that about this many numbers wait to be added at any time.
 _NUMBERS_PER_WAVE = 2**24
 _ROWS_WORTH_THREADS = 2_000
+# Worker processes take ten milliseconds to answer, which is long for a few rows.
+_ROWS_WORTH_WORKERS = 32
 
 Answers = Iterator[tuple[Any, np.ndarray]]
 
@@ -222,12 +224,13 @@ class Bagging(MetaEstimator, Bagged):
         members, columns = self.estimators_, self.estimators_features_
         numbers = len(self) * count_rows(question.X) * sum(self._widths)
         most_waves = -(-len(self) // thread_count(self.n_jobs))
+        enough_rows = _ROWS_WORTH_THREADS if self.n_jobs is None else _ROWS_WORTH_WORKERS
         for wave in even_slices(len(self), min(numbers // _NUMBERS_PER_WAVE + 1, most_waves)):
             tasks = [
                 BagAnswer(self.estimator_, i, members[i], columns[i], self._rows(i, out_of_bag))
                 for i in range(len(self))[wave]
             ]
-            if self.n_jobs is None and count_rows(question.X) < _ROWS_WORTH_THREADS:
+            if count_rows(question.X) < enough_rows:
                 outputs = [task(question) for task in tasks]
             else:
                 outputs = dispatch(tasks, question, self.n_jobs)

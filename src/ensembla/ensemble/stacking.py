@@ -25,6 +25,9 @@ from ensembla.inputs.table import is_frame
 _FINAL = "final_estimator"
 # The default final model where a linear one could not read the columns.
 _FOREST: dict[str, Any] = {"min_samples_leaf": 5, "random_state": 0}
+# Below this mean weight, or sum of squared deviations of the target, a fixed penalty would flatten
+# the default linear model. Above them it is exactly scikit-learn's.
+_SMALL_WEIGHT, _SMALL_SPREAD = 0.1, 100.0
 _METHODS = ("predict_proba", "decision_function", "predict")
 
 
@@ -105,7 +108,7 @@ class Stacking(NamedEnsemble):
         router = super().get_metadata_routing()
         return router.add(final_estimator_=self._current_final(), method_mapping=mapping)
 
-    def _default_final(self) -> Any:
+    def _default_final(self, data: Training | None = None) -> Any:
         raise NotImplementedError
 
     def _learn_classes(self, data: Training) -> Training:
@@ -139,12 +142,15 @@ class Stacking(NamedEnsemble):
         raise ValueError(f"{describe(name, member)} does not implement the method {method}.")
 
     def _fit_final(self, final: Any, X: Any, fit_params: dict[str, Any]) -> None:
-        final = self._default_final() if final is None else final
         data = replace(self.oof_targets_, X=self._join(self.oof_predictions_, X))
         rows = covered_rows([self.oof_predictions_], data.weights)
-        wanted = {key: value for key, value in fit_params.items() if has_fit_parameter(final, key)}
-        params = take_params(wanted, rows, len(data))
         data = data if len(rows) == len(data) else data.take(rows)
+        if final is None:
+            if data.weights is not None and data.weights.mean() < _SMALL_WEIGHT:
+                data = replace(data, weights=data.weights / data.weights.mean())
+            final = self._default_final(data)
+        wanted = {key: value for key, value in fit_params.items() if has_fit_parameter(final, key)}
+        params = take_params(wanted, rows, len(self.oof_predictions_))
         # On so narrow a table BLAS threads only get in each other's way, and change the last bits.
         is_linear = type(final).__module__.startswith("sklearn.linear_model")
         with member_threads(1 if is_linear and not self.passthrough else self.n_jobs):
@@ -253,8 +259,10 @@ class StackingClassifier(ClassifierMixin, Stacking):
                 self.final_estimator_, _FINAL, method, features, self.oof_targets_.classes
             )
 
-    def _default_final(self) -> Any:
-        return RandomForestClassifier(**_FOREST) if self._passes_text() else LogisticRegression()
+    def _default_final(self, data: Training | None = None) -> Any:
+        if self._passes_text():
+            return RandomForestClassifier(**_FOREST)
+        return LogisticRegression(max_iter=1000)
 
     def _learn_classes(self, data: Training) -> Training:
         self.classes_: Any = data.classes
@@ -294,5 +302,13 @@ class StackingRegressor(RegressorMixin, Stacking):
         self.passthrough = passthrough
         self.verbose = verbose
 
-    def _default_final(self) -> Any:
-        return RandomForestRegressor(**_FOREST) if self._passes_text() else RidgeCV()
+    def _default_final(self, data: Training | None = None) -> Any:
+        if self._passes_text():
+            return RandomForestRegressor(**_FOREST)
+        ridge = RidgeCV()
+        if data is not None:
+            weights = np.ones(len(data)) if data.weights is None else data.weights
+            spread = float(weights @ (data.y - np.average(data.y, weights=weights)) ** 2)
+            if 0 < spread < _SMALL_SPREAD:
+                ridge.alphas = tuple(alpha * spread / _SMALL_SPREAD for alpha in ridge.alphas)
+        return ridge
