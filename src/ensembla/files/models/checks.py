@@ -40,7 +40,12 @@ def is_array(value: Any, dtype: Any, *shape: int | None) -> bool:
     return (dtype is None or value.dtype == dtype) and fits(value.shape, shape)
 
 
-def is_count(value: Any, expected: int) -> bool:
+def is_finite(value: Any, *shape: int | None) -> bool:
+    """Test for an array of finite doubles of this shape."""
+    return is_array(value, float, *shape) and bool(np.isfinite(value).all())
+
+
+def is_count(value: Any, expected: float) -> bool:
     """Test for one integer."""
     return isinstance(value, int | np.integer) and value == expected
 

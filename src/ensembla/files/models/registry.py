@@ -4,7 +4,7 @@ These names, and those of the attributes saved with them, are part of the format
 moved or renamed, only its home changes here.
 """
 
-from ensembla.files.models import checks, member_checks
+from ensembla.files.models import boosting_checks, checks, member_checks
 from ensembla.files.models.errors import ModelFileError
 from ensembla.files.models.kinds import Estimator, Kind, Record, SchemaKind
 
@@ -22,6 +22,12 @@ KINDS: dict[str, Kind] = {
     "ExtraTreesRegressor": Estimator("ensembla.ExtraTreesRegressor", checks.forest),
     "RandomForestClassifier": Estimator("ensembla.RandomForestClassifier", checks.forest),
     "RandomForestRegressor": Estimator("ensembla.RandomForestRegressor", checks.forest),
+    "GradientBoostingClassifier": Estimator(
+        "ensembla.GradientBoostingClassifier", boosting_checks.gradient_boosting
+    ),
+    "GradientBoostingRegressor": Estimator(
+        "ensembla.GradientBoostingRegressor", boosting_checks.gradient_boosting
+    ),
     "BaggingClassifier": Estimator("ensembla.BaggingClassifier", member_checks.bagging),
     "BaggingRegressor": Estimator("ensembla.BaggingRegressor", member_checks.bagging),
     "StackingClassifier": Estimator("ensembla.StackingClassifier", member_checks.stacking),
