@@ -1,7 +1,7 @@
 """What forests and bagging share: drawing samples, growing trees on them, and out-of-bag scores."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,12 +9,16 @@ import numpy as np
 from ensembla.inputs.outputs import Outputs
 from ensembla.inputs.parameters import draw_seeds, flag, whole_number
 from ensembla.inputs.schema import Matrix
+from ensembla.runtime.backend import active_backend
 from ensembla.runtime.progress import progress_bar
-from ensembla.runtime.threads import run_tasks, thread_count
+from ensembla.runtime.threads import even_slices, run_tasks, thread_count
 from ensembla.tree.averaging import Averaging
 from ensembla.tree.recipe import Recipe
 from ensembla.tree.sampling import Sampling
-from ensembla.tree.trees import join_trees
+from ensembla.tree.trees import Trees, join_trees
+
+# Enough batches that a slow or lost worker holds up little.
+_BATCHES_PER_CORE = 8
 
 
 class Bagged(Averaging):
@@ -84,9 +88,15 @@ class Bagged(Averaging):
         """Add one tree per seed to `trees_`."""
         n_threads = thread_count(self.n_jobs)
         with progress_bar("Growing trees", len(seeds), self.verbose) as advance:
-            grown = recipe.grow(seeds, n_threads, allowed_columns, advance)
+            if backend := active_backend():
+                batches = even_slices(len(seeds), _BATCHES_PER_CORE * backend.n_cores)
+                masks = [None if allowed_columns is None else allowed_columns[b] for b in batches]
+                tasks = [partial(_grow, seeds[b], m) for b, m in zip(batches, masks, strict=True)]
+                grown = backend.run(tasks, recipe, lambda at: advance(len(seeds[batches[at]])))
+            else:
+                grown = [recipe.grow(seeds, n_threads, allowed_columns, advance)]
         earlier = [self.trees_] if "trees_" in vars(self) else []
-        self._adopt_trees(join_trees([*earlier, grown], n_threads))
+        self._adopt_trees(join_trees([*earlier, *grown], n_threads))
 
     @cached_property
     def _in_bag_bits(self) -> np.ndarray:
@@ -144,3 +154,7 @@ class Bagged(Averaging):
         from sklearn.metrics import r2_score
 
         return float(r2_score(truth, predicted, sample_weight=weights))
+
+
+def _grow(seeds: np.ndarray, allowed_columns: np.ndarray | None, recipe: Recipe) -> Trees:
+    return recipe.grow(seeds, 1, allowed_columns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, cached_property, wraps
+from inspect import signature
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,12 +12,16 @@ from sklearn.utils import Tags
 
 from ensembla.inputs.schema import Matrix, Schema, learn_schema
 from ensembla.inputs.table import column_labels
+from ensembla.runtime.backend import fit_partitioned, is_partitioned
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 def replacing_fit(fit: Fit) -> Fit:
-    """Make `fit` start afresh, unless `warm_start` is on, and keep the old model if it fails."""
+    """Make `fit` start afresh, unless `warm_start` is on, and keep the old model if it fails.
+
+    A Dask collection is fitted on its cluster.
+    """
 
     @wraps(fit)
     def replacing(self: "TableEstimator", *arguments: Any, **keywords: Any) -> Any:
@@ -27,6 +32,9 @@ def replacing_fit(fit: Fit) -> Fit:
             if fitted or name in self._derived_attributes():
                 del state[name]
         try:
+            if is_partitioned(arguments[0] if arguments else keywords.get("X")):
+                bound = signature(fit).bind(self, *arguments, **keywords)
+                return fit_partitioned(bound.arguments.pop("self"), bound.arguments)
             return fit(self, *arguments, **keywords)
         except BaseException:
             state.clear()

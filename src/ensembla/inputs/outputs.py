@@ -42,7 +42,9 @@ class Outputs(NamedTuple):
 
 
 def read_outputs(y: Any, n_rows: int, *, as_classes: bool, several: bool = True) -> Outputs:
-    """Check and encode `y`."""
+    """Check and encode `y`, unless it is some rows of a target that was encoded as a whole."""
+    if isinstance(y, Outputs):
+        return y
     columns = target_columns(y, n_rows, several=several)
     if not as_classes:
         return Outputs(np.column_stack([numeric_target(column) for column in columns]), [])

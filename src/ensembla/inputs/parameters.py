@@ -72,8 +72,14 @@ def columns_per_split(max_features: Any, n_columns: int) -> int:
     return min(n_columns, count_or_share("max_features", max_features, n_columns))
 
 
+class DrawnSeeds(tuple[int, ...]):
+    """As a `random_state`: the seeds of some members of a larger ensemble."""
+
+
 def draw_seeds(random_state: Any, count: int) -> np.ndarray:
     """Draw one seed per member up front; the first seeds do not depend on `count`."""
+    if isinstance(random_state, DrawnSeeds):
+        return np.array(random_state[:count], np.int64)
     if is_whole(random_state) and random_state >= 0:
         root = int(random_state)
     elif isinstance(random_state, np.random.Generator):

@@ -112,17 +112,25 @@ class Schema:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Some rows of a larger table, encoded by that table's schema; `fit` takes them as X."""
+
+    schema: Schema
+    matrix: np.ndarray
+
+
 def learn_schema(X: Any, categorical_features: Any = "from_dtype") -> tuple[Schema, Matrix]:
     """Describe a table, and return it encoded as well."""
+    if isinstance(X, Encoded):
+        return X.schema, X.matrix
     table = as_table(X)
     check_shape(table.shape)
     labels = column_labels(table)
     named = labels is not None
     unnamed = _unnamed_columns(table.shape[1]) if labels is None else None
-    names = unnamed.names if unnamed else [str(label) for label in labels or ()]
-    if named:
-        _refuse_repeats(names)
-    as_category = _category_choices(categorical_features, names)
+    names = column_names(labels, table.shape[1])
+    as_category = category_choices(categorical_features, names)
     if scipy.sparse.issparse(table):
         if any(as_category):
             raise ValueError("categorical_features cannot be used with sparse X.")
@@ -140,6 +148,15 @@ def learn_schema(X: Any, categorical_features: Any = "from_dtype") -> tuple[Sche
         matrix[:, position] = columns[-1].encode(values)
     schema = Schema(tuple(columns), named)
     return schema, schema._finite(matrix)
+
+
+def column_names(labels: list[Any] | None, n_columns: int) -> list[str]:
+    """Name the columns of a frame by its `labels`, and those of an array by position."""
+    if labels is None:
+        return _unnamed_columns(n_columns).names
+    names = [str(label) for label in labels]
+    _refuse_repeats(names)
+    return names
 
 
 def check_shape(shape: tuple[int, int]) -> None:
@@ -187,7 +204,7 @@ def _refuse_repeats(names: list[str]) -> None:
         raise ValueError(f"Several columns are called {name!r}. Give each its own name.")
 
 
-def _category_choices(choice: Any, names: list[str]) -> list[bool | None]:
+def category_choices(choice: Any, names: list[str]) -> list[bool | None]:
     """For each column: True if it was named a category, False if not, None to follow its type."""
     if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
         return [False if choice is None else None] * len(names)

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from ensembla.inputs.values import Values, is_pandas, values_of_array, values_of_series
+from ensembla.runtime.backend import is_partitioned
 
 
 def is_frame(X: Any) -> bool:
@@ -21,6 +22,11 @@ def as_table(X: Any) -> Any:
     """Return a frame or a sparse matrix as it is, and anything else as a 2-D array."""
     if is_frame(X):
         return X
+    if is_partitioned(X):
+        raise TypeError(
+            "This needs X in memory, but got a Dask collection. Pass X.compute() if it fits, "
+            "or work on each partition with map_partitions or map_blocks."
+        )
     if not scipy.sparse.issparse(X):
         array = np.asarray(X)
         # Rows that mix text and numbers would otherwise all turn into text.

@@ -94,8 +94,13 @@ def weigh_classes(
     """Return the row weights multiplied by each row's class weight."""
     if class_weight is None:
         return weights
+    factors = class_factors(class_weight, classes, np.bincount(codes, weights, len(classes)))
+    return factors[codes] if weights is None else factors[codes] * weights
+
+
+def class_factors(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Return each class's weight, given the total weight of its rows."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(codes, weights, len(classes))
         present = totals > 0
         factors = totals.sum() / present.sum() / np.where(present, totals, np.inf)
     elif isinstance(class_weight, Mapping):
@@ -109,10 +114,9 @@ def weigh_classes(
             raise ValueError(f"class_weight must be finite and not negative; got {class_weight}.")
     else:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
-    weighted = factors[codes] if weights is None else factors[codes] * weights
-    if not weighted.any():
+    if not (factors * totals).any():
         raise ValueError("class_weight leaves every row with a weight of zero.")
-    return weighted
+    return factors
 
 
 def _of_length(column: Any, n_rows: int, name: str) -> Any:

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from ensembla.inputs.estimator import TableEstimator
 from ensembla.inputs.outputs import Outputs, read_outputs
+from ensembla.runtime.backend import lazy_on_partitions
 from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Trees
 
@@ -82,6 +83,7 @@ class Averaging(TableEstimator):
         """Turn means into what `predict` returns."""
         raise NotImplementedError
 
+    @lazy_on_partitions
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row's value, or its first most probable class."""
         return self._decide(self._means(X))
@@ -99,11 +101,13 @@ class AveragingClassifier(ClassifierMixin, Averaging):
         pairs = zip(self.classes_, self._by_output(means), strict=True)
         return np.column_stack([classes[shares.argmax(1)] for classes, shares in pairs])
 
+    @lazy_on_partitions
     def predict_proba(self, X: Any) -> Any:
         """Return each class's probability, ordered as `classes_`; a list if several outputs."""
         means = self._means(X)
         return means if self.n_outputs_ == 1 else self._by_output(means)
 
+    @lazy_on_partitions
     def predict_log_proba(self, X: Any) -> Any:
         """Return the logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
