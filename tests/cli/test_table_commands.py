@@ -198,3 +198,14 @@ def test_in_a_pipe_that_closes_early_and_without_pandas(model, tmp_path, monkeyp
 def test_warmup(command, monkeypatch):
     monkeypatch.setattr(warmup, "METHODS", ["tree"])
     assert command("warmup") == "Ready: tree.\n"
+
+
+def test_a_dash_is_standard_output(model, command):
+    assert command("predict", model, PENGUINS, "-o", "-") == command("predict", model, PENGUINS)
+    assert not Path("-").exists()
+
+
+def test_predict_does_not_load_pandas(model):
+    script = "import sys, ensembla.cli.main as m; sys.exit(m.run() or 'pandas' in sys.modules)"
+    arguments = [sys.executable, "-c", script, "predict", model, PENGUINS]
+    assert subprocess.run(arguments, capture_output=True).returncode == 0

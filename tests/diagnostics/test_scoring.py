@@ -112,3 +112,13 @@ def test_measures_agree_with_scikit_learn(random):
             "roc_auc": metrics.roc_auc_score(codes, values, **weighted),
         }
     )
+
+
+def test_many_classes_are_scored_in_blocks_and_not_out_of_bag(monkeypatch):
+    y = np.arange(600) % 30
+    rows = Rows(y[:, None] + np.random.default_rng(0).normal(0, 0.3, (600, 1)), y)
+    forest = RandomForestClassifier(30, random_state=0)
+    expected = fit_and_score(forest, rows, out_of_bag=False)
+    monkeypatch.setattr("ensembla.diagnostics.scoring._MOST_OUT_OF_BAG", 10_000)
+    monkeypatch.setattr("ensembla.diagnostics.scores.MOST_PROBABILITIES", 1_000)
+    assert fit_and_score(forest, rows) == expected

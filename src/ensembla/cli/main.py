@@ -1,5 +1,6 @@
 """The ``ensembla`` command: its list of commands, and how every one of them ends."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -90,4 +91,9 @@ def _fail(message: str, status: int = 1) -> int:
 
 
 def main() -> None:
-    sys.exit(run())
+    # Imports make some 300,000 lasting objects; searching them for cycles, then and at exit, is a
+    # fifth of a short command's time.
+    gc.set_threshold(100_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -64,12 +65,31 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
         reading = _read_options(**{name: arguments.pop(name) for name in shared})
+        _start_arrow()
         command(reading=reading, **arguments)
 
     everything = [each.replace(kind=each.KEYWORD_ONLY) for each in (own | shared).values()]
     with_options.__signature__ = inspect.Signature(everything)  # type: ignore[attr-defined]
     with_options.__annotations__ = {each.name: each.annotation for each in everything}
     return with_options
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, path: Any, target: Any = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def _start_arrow() -> None:
+    """Arrow looks for pandas once, at its first array; importing it takes longer than most jobs."""
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, _NoPandas)
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(_NoPandas)
 
 
 def refuse_overwriting(output: Path | None, *inputs: str | Path) -> None:

@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from ensembla.cli.saved import Saved
     from ensembla.files.tables.matching import MatchedTable
 
-_MOST_PROBABILITIES = 2_000_000  # held at once, so that many classes do not mean much memory
-
 
 @reads_a_table
 def predict(
@@ -44,6 +42,7 @@ def predict(
     from ensembla.files.tables.matching import open_matched
     from ensembla.files.tables.writing import check_destination, write_table
 
+    output = None if output == Path("-") else output
     refuse_overwriting(output, data, model)
     check_destination(output)
     saved = load(model, trust)
@@ -71,7 +70,9 @@ def _predictions(
 ) -> Iterator["pa.Table"]:
     import pyarrow as pa
 
-    step = _MOST_PROBABILITIES // (1 if saved.classes is None else len(saved.classes))
+    from ensembla.diagnostics.scores import MOST_PROBABILITIES
+
+    step = MOST_PROBABILITIES // (1 if saved.classes is None else len(saved.classes))
     for batch in table.batches(step):
         copies = [batch.columns.column(position) for position in kept.values()]
         outputs = _outputs(saved, table.features(batch), proba=len(added) > 1)

@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ensembla.inputs.table import take_rows
 from ensembla.inputs.targets import encode_labels
 from ensembla.rules.measures import error_sizes, hit_rates, roc_area
+
+# Held at once, so that many classes do not mean much memory.
+MOST_PROBABILITIES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,10 @@ def predict_codes(model: Any, X: Any, classes: np.ndarray | None) -> Predictions
     positions = {label: code for code, label in enumerate(classes.tolist())}
     if len(classes) == len(model.classes_) == 2 and hasattr(model, "predict_proba"):
         return Predictions.from_probabilities(model.predict_proba(X))
-    labels, codes = encode_labels(model.predict(X))
+    n_rows, step = X.shape[0], MOST_PROBABILITIES // len(classes)
+    blocks = (np.arange(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+    parts = [X] if n_rows <= step else (take_rows(X, rows) for rows in blocks)
+    labels, codes = encode_labels(np.concatenate([model.predict(part) for part in parts]))
     return Predictions(np.array([positions[label] for label in labels.tolist()])[codes])
 
 

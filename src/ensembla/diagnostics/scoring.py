@@ -20,6 +20,8 @@ from ensembla.runtime.progress import progress_bar
 _LEAST_MEMBERS = 20
 _LEAST_GROUPS = 10
 _LEAST_ROWS_IN_TIME = 100
+# An out-of-bag score keeps a probability for every row and class, in several copies.
+_MOST_OUT_OF_BAG = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,9 @@ def fit_and_score(
         raise ValueError("Every row is in the same group, so none is new. Name another --group.")
     in_time = None if rows.times is None else plan_in_time(rows.times, rows.groups)
     fresh = clone(model)
-    out_of_bag = out_of_bag and not in_time and n_groups >= _LEAST_GROUPS and _has_bags(model)
+    is_compact = classes is None or len(classes) <= max(10, _MOST_OUT_OF_BAG / len(truth))
+    out_of_bag = out_of_bag and not in_time and n_groups >= _LEAST_GROUPS and is_compact
+    out_of_bag = out_of_bag and _has_bags(model)
     with _progress_shown(model, verbose):
         _fit(model.set_params(oob_score=True) if out_of_bag else model, rows)
     # The rows that are never left out are the heavy ones and the rare classes: those that matter.

@@ -111,7 +111,7 @@ class NamedEnsemble(TransformerMixin, MetaEstimator):
         is_of_kind = is_classifier if is_classifier(self) else is_regressor
         for name, member in self._active().items():
             if isinstance(member, type) or not hasattr(member, "fit"):
-                raise TypeError(f"Member {name!r} must be an estimator or 'drop'; got {member!r}.")
+                raise ParameterError(name, "an estimator or 'drop'", member)
             if not any_kind and not is_of_kind(member):
                 raise ValueError(f"{describe(name, member)} should be a {kind}.")
         for name, member in self._already_fitted().items():

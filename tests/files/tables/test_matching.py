@@ -103,3 +103,17 @@ def test_a_named_model_takes_positions_only_when_asked(trained, tmp_path):
     with pytest.raises(ValueError, match="--no-header"):
         match(trained, path)
     assert match(trained, path, header=False)[0]["length"] == [2]
+
+
+def test_rows_of_empty_cells_are_counted_in_a_note(trained, tmp_path):
+    header, first, *rest = as_text().splitlines()
+    features, notes = match(trained, put(tmp_path, "\n".join([header, first, ",,,,", "", *rest])))
+    assert len(features["length"]) == 6
+    assert [note.split(".")[0] for note in notes] == ["Skipped 1 row of empty cells"]
+
+
+def test_typeset_punctuation_is_the_same_category(tmp_path):
+    trained = one_column(tmp_path, ["O'Neil", "1-5", "O’Neil", "O'Neil"])
+    assert trained.X["x"].to_pylist() == ["O'Neil", "1-5", "O'Neil", "O'Neil"]
+    features, notes = match(trained, put(tmp_path, "x\nO’Neil\n1–5\n"))
+    assert (features["x"], notes) == (["O'Neil", "1-5"], [])

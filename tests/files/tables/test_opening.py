@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from ensembla.files.tables import raw
+from ensembla.files.tables import engine, raw
 from tests.files.tables.support import CLEAN, as_text, content, match, put, spell, train
 
 TEXT = as_text()
@@ -173,3 +173,27 @@ def test_skipping_rows_of_units_and_totals(tmp_path):
 def test_too_many_columns(tmp_path):
     with pytest.raises(ValueError, match="100,001 columns; the limit is 100,000"):
         train(put(tmp_path, ",".join("1" * (raw.MAX_FILE_COLUMNS + 1))))
+
+
+def test_a_first_row_of_dashes_is_not_taken_for_missing_values(tmp_path):
+    path = put(tmp_path, "\n".join([LINES[0], "-,-,,,", *LINES[1:]]))
+    with pytest.raises(ValueError, match=r"only dashes.*--skip-row 1"):
+        train(path)
+    assert content(train(path, skip_rows=(1,))) == CLEAN
+
+
+def test_malformed_json_is_not_blamed_on_our_copy(tmp_path):
+    with pytest.raises(ValueError, match="Malformed JSON") as caught:
+        train(put(tmp_path, '{"x": 1, "label": "a"}\n# note\n', "table.jsonl"))
+    assert "rows.json" not in str(caught.value)
+
+
+def test_rows_that_outgrow_the_memory_limit_are_each_read_once(tmp_path):
+    sizes = [1] * 50_000 + [20_000] * 2_500
+    path = put(tmp_path, "".join(f"{row},{'z' * size}\n" for row, size in enumerate(sizes)))
+    query = f"""SELECT n FROM read_csv({engine.file_literal(path)}, auto_detect = false,
+        columns = {{n: 'INT', t: 'VARCHAR'}}, parallel = false, buffer_size = 4000000)"""
+    with pytest.raises(MemoryError):
+        list(engine.stream(query, 4096, "table", 2**24))
+    batches = engine.stream_within(query, 4096, "table", 2**24)
+    assert pa.concat_tables(batches)["n"].to_pylist() == list(range(len(sizes)))

@@ -10,14 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _STRAY_SHARE = 0.01
+_TYPESET = str.maketrans("‘’“”‐–—−", "''\"\"----")
 
 
 def fold(level: str) -> str:
     """The same text for spellings that differ in case, spacing, a last full stop or ``.0``."""
-    plain = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
+    plain = " ".join(_as_typed(level).casefold().split())
     if plain[-1:] in ("0", "."):
         return re.sub(r"^([-+]?\d+)\.0*$|(?<=\w\w)\.$", r"\1", plain)
     return plain
+
+
+def _as_typed(level: str) -> str:
+    """Undo what word processors and input methods do: curly quotes, dashes, wide letters."""
+    return level if level.isascii() else unicodedata.normalize("NFKC", level).translate(_TYPESET)
 
 
 def merge_spellings(text: pa.Array) -> tuple[pa.DictionaryArray, dict[str, str]]:
@@ -42,7 +48,7 @@ def merge_spellings(text: pa.Array) -> tuple[pa.DictionaryArray, dict[str, str]]
 
 def _case_matters(spellings: list[str]) -> bool:
     """Whether these look like codes (``Aa`` and ``aa``, ``hid`` and ``hId``), not like one word."""
-    forms = {unicodedata.normalize("NFKC", level).rstrip(".0") for level in spellings}
+    forms = {_as_typed(level).rstrip(".0") for level in spellings}
     word = fold(spellings[0])
     if len(forms) == 1 or len(word) > 4 or word in ("no", "ok"):
         return False

@@ -9,6 +9,7 @@ import csv
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -29,6 +30,7 @@ _SEPARATORS = ("\t", ";", "|", ",", _SPACES)
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _SPACES}
 _LONGEST_LINE = 2**24
 _HEAD_SIZE = 2**20
+_BYTES_PER_COLUMN = 2**18
 # A last line of our own. After a quote that is never closed, DuckDB silently drops every row.
 _END = "\x04"
 
@@ -63,11 +65,14 @@ def open_delimited(
     except csv.Error as error:
         raise ValueError(f"{label} cannot be read: {error}. Check its quotes.") from error
     width = max(map(len, layout.rows)) + 1
-    query = _query(copy, layout, width, max(map(len, head)))
+    line_size = max(2**21, 4 * max(map(len, head)))
+    query = _query(copy, layout, width, line_size)
+    most_bytes = 16 * line_size + _BYTES_PER_COLUMN * width
+    batches = partial(engine.stream_within, query, batch_rows(width), label, most_bytes)
     return RawTable(
         label,
         layout.header.names,
-        lambda: _up_to_the_end(engine.stream(query, batch_rows(width), label), label),
+        lambda: _up_to_the_end(batches(), label),
         options,
         is_grid=True,
         has_header=layout.header.is_present,
@@ -166,7 +171,7 @@ def _up_to_the_end(batches: Iterator[pa.Table], label: str) -> Iterator[pa.Table
     yield last[:-1]
 
 
-def _query(copy: Path, layout: _Layout, width: int, longest: int) -> str:
+def _query(copy: Path, layout: _Layout, width: int, line_size: int) -> str:
     columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(width))
     quote = engine.literal(layout.quote)
     # With a null text that no file has, an empty cell stays apart from the padding of a short row.
@@ -174,4 +179,5 @@ def _query(copy: Path, layout: _Layout, width: int, longest: int) -> str:
         FROM read_csv({engine.file_literal(copy)}, columns = {{{columns}}}, auto_detect = false,
             header = false, delim = {engine.literal(layout.separator)}, quote = {quote},
             escape = {quote}, new_line = '\\n', strict_mode = true, null_padding = true,
-            nullstr = chr(1), parallel = false, max_line_size = {max(2**21, 4 * longest)})"""
+            nullstr = chr(1), parallel = false, max_line_size = {line_size},
+            buffer_size = {2 * line_size})"""

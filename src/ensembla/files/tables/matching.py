@@ -96,15 +96,21 @@ class MatchedTable:
 
     def notes(self) -> list[str]:
         """What the user should know about the rows read so far."""
+        notes = list(self._table.notes)
+        if count := self._table.empty_rows:
+            notes.append(
+                f"Skipped {counted(count, 'row')} of empty cells. To get a result for such a row, "
+                "write NA in one of them."
+            )
         if not self._unseen:
-            return self._table.notes
+            return notes
         counts = [
             f"{count:,} in {name!r} (such as {quoted(self._examples[name])})"
             for name, count in self._unseen.most_common()
         ]
         total = counted(self._unseen.total(), "value")
         note = f"Took {total} not seen in training as missing: {', '.join(counts[:8])}"
-        return [*self._table.notes, note + (", and more." if len(counts) > 8 else ".")]
+        return [*notes, note + (", and more." if len(counts) > 8 else ".")]
 
     def _locate(self) -> list[int]:
         names = self._schema.names

@@ -1,5 +1,6 @@
 """The ways people write numbers."""
 
+import re
 from functools import cache
 
 import pyarrow as pa
@@ -26,6 +27,11 @@ _MEASURE = (
     r"[\s\x{a0}\x{202f}]?(?P<after>(?:[%$€£¥₹°\pL][\pL/²³]{0,7})?)$"
 )
 _SAMPLE = 64
+# Arrow compiles a pattern anew at each call, which in a wide table costs more than the matching.
+_IS_WHOLE, _HAS_POINT, _HAS_COMMA = (
+    re.compile(pattern, re.ASCII).match for pattern in (r"-?\d+$", _PATTERNS["."], _PATTERNS[","])
+)
+_USUAL_MARKS = frozenset({"NA", "?", "NaN", "nan", "NULL", "null", "N/A", "#N/A"})
 
 
 def read_plain(text: pa.Array) -> pa.Array | None:
@@ -33,13 +39,11 @@ def read_plain(text: pa.Array) -> pa.Array | None:
 
     This is the fast path: one cast, without a look at each distinct value.
     """
-    sample = _without_marks(text.slice(0, _SAMPLE)).drop_null()
-    is_whole = pc.match_substring_regex(sample, r"^-?\d+$").false_count == 0
-    if not is_whole and (
-        matches(sample, ".").false_count or not matches(sample, ",").false_count
-    ):  # not numbers, or 1.234 and its like
-        return None
-    text = _without_marks(text)
+    sample = set(text.slice(0, _SAMPLE).to_pylist()) - _USUAL_MARKS - {None}
+    is_whole = all(map(_IS_WHOLE, sample))
+    if not is_whole and (not all(map(_HAS_POINT, sample)) or all(map(_HAS_COMMA, sample))):
+        return None  # not numbers, or 1.234 and its like
+    text = blank_out(text, pc.is_in(text, _usual_marks()))
     try:
         numbers = text.cast(pa.float64())
         if text.null_count == len(text) or pc.is_finite(numbers).false_count:
@@ -49,13 +53,9 @@ def read_plain(text: pa.Array) -> pa.Array | None:
         return None
 
 
-def _without_marks(text: pa.Array) -> pa.Array:
-    return blank_out(text, pc.is_in(text, _usual_marks()))
-
-
 @cache
 def _usual_marks() -> pa.Array:
-    return pa.array(["NA", "?", "NaN", "nan", "NULL", "null", "N/A", "#N/A"], pa.large_string())
+    return pa.array(list(_USUAL_MARKS), pa.large_string())
 
 
 def read_spelt(text: pa.Array) -> dict[str, pa.Array]:

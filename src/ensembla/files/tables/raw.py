@@ -72,6 +72,7 @@ class RawTable:
     has_header: bool = True
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    empty_rows: int = 0  # of separators alone; known once all rows have been read
 
     def batches(self) -> Iterator[Batch]:
         """The rows in order, without blank and skipped ones; at least one batch has rows."""
@@ -83,6 +84,8 @@ class RawTable:
                 columns, rows = columns.filter(~skipped), rows[~skipped]
             if len(rows):
                 self._check_widths(columns, rows)
+                if rows[0] == 1:
+                    self._check_units(columns)
                 # One batch is held back, so that a totals row is refused before it is used.
                 if last is not None:
                     yield last
@@ -98,15 +101,19 @@ class RawTable:
         return Batch(self.names, columns, np.concatenate([batch.rows for batch in batches]))
 
     def _filled(self) -> Iterator[pa.Table]:
-        only_blanks, any_filled = None, False
+        only_blanks, any_filled, empty_rows = None, False, 0
         for columns in self.scan():
             if self.is_grid and (blank := _blank_rows(columns)).any():
+                ends = columns.column(len(self.names) - 1).filter(blank)
+                empty_rows += len(ends) - ends.null_count
                 only_blanks, columns = columns, columns.filter(~blank)
             any_filled = any_filled or len(columns) > 0
             yield columns
         # Separators alone are padding, unless they are the one row that the file has.
         if not any_filled and only_blanks is not None and len(only_blanks) == 1:
             yield only_blanks.filter(only_blanks.column(len(self.names) - 1).is_valid())
+        else:
+            self.empty_rows = empty_rows
 
     def _check_widths(self, columns: pa.Table, rows: np.ndarray) -> None:
         width = len(self.names)
@@ -124,6 +131,17 @@ class RawTable:
                     "is too many). Put quotes around values that contain the separator, name the "
                     f"right one with --separator, or leave the row out with --skip-row {row}."
                 )
+
+    def _check_units(self, columns: pa.Table) -> None:
+        """Other units are refused as words among numbers; dashes would pass as missing values."""
+        if not self.is_grid or not self.has_header or len(columns) < 3 or len(self.names) < 2:
+            return
+        cells = (column[0].as_py() or "" for column in columns.itercolumns())
+        if not any(cell.strip(" :-–—") for cell in cells):
+            raise ValueError(
+                f"Data row 1 of {self.label} holds only dashes, like a row of units or a rule. "
+                "Leave it out with --skip-row 1; if it is data, move it down."
+            )
 
     def _check_totals(self, batch: Batch) -> None:
         if not self.is_grid or len(batch.rows) < 3:
