@@ -1,0 +1,1 @@
+"""The automatic ensemble: try varied members on shared folds, and combine those that help."""
