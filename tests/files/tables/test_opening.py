@@ -197,3 +197,9 @@ def test_rows_that_outgrow_the_memory_limit_are_each_read_once(tmp_path):
         list(engine.stream(query, 4096, "table", 2**24))
     batches = engine.stream_within(query, 4096, "table", 2**24)
     assert pa.concat_tables(batches)["n"].to_pylist() == list(range(len(sizes)))
+
+
+def test_files_joined_end_to_end(tmp_path):
+    table = train(put(tmp_path, "\n".join([*LINES[:3], LINES[0], *LINES[3:]])))
+    assert content(table) == CLEAN
+    assert table.notes == ["Skipped rows that repeat the header."]

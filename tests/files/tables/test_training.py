@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from tests.files.tables.support import put, train
@@ -85,3 +86,10 @@ def test_weights_groups_and_times_stay_with_their_rows(tmp_path):
 def test_a_column_unfit_for_its_role(text, roles, said, tmp_path):
     with pytest.raises(ValueError, match=said):
         train(put(tmp_path, text), roles=roles)
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet"])
+def test_the_index_of_a_shuffled_frame_does_not_give_the_target_away(writer, tmp_path):
+    frame = pd.DataFrame({"x": [1.5, 2.5] * 50, "nothing": None, "label": ["a"] * 50 + ["b"] * 50})
+    getattr(frame.sample(frac=0.75, random_state=0), writer)(tmp_path / "table")
+    assert train(tmp_path / "table").X.column_names == ["x"]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ensembla.files.tables import dates, numbers
 from ensembla.files.tables.categories import merge_spellings
-from ensembla.files.tables.names import counted, fold_name
+from ensembla.files.tables.names import counted, default_name, fold_name
 from ensembla.files.tables.parsing import CellParser, distinct_values, is_among
 from ensembla.files.tables.raw import Cells
 from ensembla.inputs.limits import MAX_LEVELS
@@ -139,8 +139,10 @@ def _why_useless(column: ReadColumn) -> str | None:
         return "different text in every row"
     if pa.types.is_integer(values.type) and _COUNTER_NAME.fullmatch(fold_name(column.name)):
         # In a table sorted by its target, the row number predicts perfectly and means nothing.
-        steps = np.diff(values.to_numpy(zero_copy_only=False).astype(float))
-        if (steps > 0).all() and np.median(steps) == 1:
+        # Shuffling or sampling the rows afterwards does not change that.
+        steps = np.diff(np.sort(values.to_numpy(zero_copy_only=False).astype(float)))
+        is_named = column.name != default_name(0)
+        if (steps > 0).all() and (is_named or np.median(steps) == 1):
             return "row numbers"
     return None
 

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensembla.files.tables.names import quoted
+from ensembla.files.tables.names import default_name, quoted
 from ensembla.files.tables.options import ReadOptions
 
 MAX_FILE_COLUMNS = 100_000
 
+_REPEATED_HEADER = "Skipped rows that repeat the header."
 _TOTALS = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 
 
@@ -102,7 +103,7 @@ class RawTable:
 
     def _filled(self) -> Iterator[pa.Table]:
         only_blanks, any_filled, empty_rows = None, False, 0
-        for columns in self.scan():
+        for columns in map(self._without_headers, self.scan()):
             if self.is_grid and (blank := _blank_rows(columns)).any():
                 ends = columns.column(len(self.names) - 1).filter(blank)
                 empty_rows += len(ends) - ends.null_count
@@ -114,6 +115,20 @@ class RawTable:
             yield only_blanks.filter(only_blanks.column(len(self.names) - 1).is_valid())
         else:
             self.empty_rows = empty_rows
+
+    def _without_headers(self, columns: pa.Table) -> pa.Table:
+        """Files that were joined end to end repeat their header."""
+        if not self.is_grid or not self.has_header or len(self.names) < 2:
+            return columns
+        is_header = np.ones(len(columns), dtype=bool)
+        for position, name in reversed(list(enumerate(self.names))):
+            text = _plain(columns.column(position)).fill_null(default_name(position))
+            is_header &= pc.equal(text, name).to_numpy(zero_copy_only=False)
+            if not is_header.any():
+                return columns
+        if _REPEATED_HEADER not in self.notes:
+            self.notes.append(_REPEATED_HEADER)
+        return columns.filter(~is_header)
 
     def _check_widths(self, columns: pa.Table, rows: np.ndarray) -> None:
         width = len(self.names)
@@ -185,7 +200,7 @@ def _plain(column: pa.ChunkedArray) -> pa.Array:
     """One array, with one type for all text, and null as the only way to be empty."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+    if column.type in (pa.string(), pa.large_string(), pa.null()):
         text = pc.utf8_trim_whitespace(column.cast(pa.large_string()).combine_chunks())
         return blank_out(text, pc.invert(pc.binary_length(text).cast(pa.bool_())))
     values = column.combine_chunks()
