@@ -209,3 +209,16 @@ def test_predict_does_not_load_pandas(model):
     script = "import sys, ensembla.cli.main as m; sys.exit(m.run() or 'pandas' in sys.modules)"
     arguments = [sys.executable, "-c", script, "predict", model, PENGUINS]
     assert subprocess.run(arguments, capture_output=True).returncode == 0
+
+
+def test_a_member_can_be_dropped_but_not_set_to_a_number(command):
+    fit = "fit", PENGUINS, "--target", "species", "--method", "voting", "--set"
+    assert command(*fit, "forest=drop", "--json")["score"]["model"]["accuracy"] > 0.9
+    assert "must be an estimator or 'drop'" in command(*fit, "forest=3", fails=True)
+
+
+def test_probabilities_are_named_as_predictions_are_spelt(command):
+    pd.DataFrame({"x": range(8), "y": [False] * 4 + [True] * 4}).to_parquet("t.parquet")
+    command("fit", "t.parquet", "--target", "y", "--method", "tree", "-o", "m")
+    first = next(csv.DictReader(io.StringIO(command("predict", "m", "t.parquet", "--proba"))))
+    assert float(first[f"probability_{first['prediction']}"]) == 1

@@ -57,4 +57,4 @@ def build(method: str, task: str, seed: int, settings: Mapping[str, Any]) -> Any
     # Members with one seed would draw the same rows, and so be more alike than they need be.
     seeded = [name for name in known if name.rpartition("__")[2] == "random_state"]
     seeds = {name: (seed + step) % 2**32 for step, name in enumerate(seeded)}
-    return model.set_params(**{**seeds, **settings})
+    return model.set_params(**seeds).set_params(**settings)

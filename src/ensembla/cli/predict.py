@@ -62,7 +62,10 @@ def _added_names(saved: "Saved", proba: bool) -> list[str]:
     if not hasattr(saved.model, "predict_proba"):
         name = type(saved.model).__name__
         raise ValueError(f"This {name} gives no probabilities. Leave out --proba.")
-    return ["prediction", *(f"probability_{label}" for label in saved.classes)]
+    import pyarrow as pa
+
+    labels = pa.array(saved.classes).cast(pa.string()).to_pylist()  # as `prediction` spells them
+    return ["prediction", *(f"probability_{label}" for label in labels)]
 
 
 def _predictions(
