@@ -56,8 +56,8 @@ def test_adaboost_run_on_to_eight_rounds():
 def test_adaboost_document():
     text = " ".join(solve(EXAMPLES / "adaboost.toml").render().split())
     assert "No straight line separates the classes" in text
-    assert "Worse than chance: h1, h4, h6 and h7." in text
-    assert "h2 of h1, h4 of h3, h6 of h5 and h8 of h7" in text
+    assert "h1, h4, h6 and h7 are worse than chance." in text
+    assert "h1 and h2; h3 and h4; h5 and h6; h7 and h8" in text
     assert "1/30 ≈ 0.033333" in text
 
 

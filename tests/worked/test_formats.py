@@ -24,7 +24,7 @@ ANSWERS = {
     "adaboost": ["0.549306", "5/18", "tied", "No straight line", "0.255413"],
     "bagging": ["2.5", "1/3", "15625"],
     "bootstrap": ["0.339917", "3, 7, 10"],
-    "equal-vote": ["h2, h3, h5", "Worse than chance"],
+    "equal-vote": ["h2, h3, h5", "worse than chance"],
     "forest": ["3/4", "0.25"],
     "majority": ["35995", "462"],
     "soft-vote": ["0.58", "7/10"],

@@ -1,9 +1,10 @@
 """Marking a student's answers to a problem."""
 
 from ensembla.worked.document.numbers import DEFAULT_DIGITS
+from ensembla.worked.marking.blank import blank_sheet
 from ensembla.worked.marking.marker import mark_steps
 from ensembla.worked.marking.report import mark_blocks, mark_results
-from ensembla.worked.marking.sheet import blank_sheet, read_answers
+from ensembla.worked.marking.sheet import read_answers
 from ensembla.worked.methods import work
 from ensembla.worked.printout import Printout
 from ensembla.worked.problem.reading import ProblemError, Source, naming, read

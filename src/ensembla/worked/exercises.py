@@ -29,8 +29,7 @@ def exercise(kind: str, seed: int) -> str:
 
 def _plane(dice: Dice, size: int) -> _Keys:
     *points, query = dice.without_replacement(list(product(range(1, 6), repeat=2)), size + 1)
-    labels = dice.without_replacement([1, -1] * size, 2 * size)[: size - 2]
-    labels = dice.without_replacement([*labels, 1, -1], size)
+    labels = dice.without_replacement([1, -1] * (size // 2 + 1), size)
     return {"points": sorted(map(list, points)), "labels": labels, "queries": [list(query)]}
 
 
@@ -52,7 +51,7 @@ def _adaboost(dice: Dice) -> _Keys:
 def _adaboost_is_good(results: _Keys) -> bool:
     weights = [weight for done in results["rounds"] for weight in done["next_weights"]]
     all_split = all(len(set(member["outputs"])) == 2 for member in results["classifiers"])
-    finishes = results["stop_reason"] == "zero_training_error"
+    finishes = results["stop_reason"] == "zero_training_error" and not results["separable"]
     return finishes and all_split and _are_small(weights)
 
 

@@ -88,8 +88,7 @@ class _Layout:
                 yield self._table(block)
             case Figure() if self.worksheet:
                 if block.unsolved:
-                    given = block.unsolved == block.drawings
-                    yield block if given else Figure(block.unsolved, "Draw your answer here.")
+                    yield Figure(block.unsolved, block.task or block.caption)
             case _:
                 yield block
 
@@ -98,12 +97,13 @@ class _Layout:
             _aligned([self._text(cell) for cell in column])
             for column in zip(*table.rows, strict=True)
         ]
+        header = [self._text(cell) for cell in table.header]
         if self.worksheet:
             for index in range(table.given, len(columns)):
                 # One width for a whole column, so that it gives nothing away.
-                width = max(len(plain(cell)) for cell in columns[index])
-                columns[index] = [(Blank(min(max(width, 4), 16)),)] * len(table.rows)
-        header = [self._text(cell) for cell in table.header]
+                width = max(len(plain(cell)) for cell in [header[index], *columns[index]])
+                room = 16 if len(columns) > 3 else 36
+                columns[index] = [(Blank(min(max(width, 6), room)),)] * len(table.rows)
         return replace(table, header=header, rows=list(zip(*columns, strict=True)))
 
     def _text(self, text: Text) -> Text:
@@ -118,7 +118,7 @@ class _Layout:
             elif piece.style != "answer":
                 pieces.append(Styled(piece.style, self._text(piece.content)))
             elif self.worksheet:
-                pieces.append(Blank(52 if len(plain(self._text(piece.content))) > 18 else 16))
+                pieces.append(Blank(52 if len(plain(self._text(piece.content))) > 26 else 16))
             else:
                 pieces.extend(self._text(piece.content))
         for index, (before, piece) in enumerate(pairwise(pieces)):

@@ -89,11 +89,12 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """Drawings side by side. A worksheet shows `unsolved`, and plain text shows `sketch`."""
+    """Drawings side by side. A worksheet shows `unsolved` and `task`; plain text, `sketch`."""
 
     drawings: Sequence[Drawing]
     caption: str
     unsolved: Sequence[Drawing] = ()
+    task: str = ""
     sketch: str = ""
 
 
@@ -153,6 +154,11 @@ def listing(names: Sequence[str]) -> str:
 
 def commas(names: Iterable[Any]) -> str:
     return ", ".join(map(str, names)) or "none"
+
+
+def verb(names: Sequence[str], one: str, several: str) -> str:
+    """Names as the subject of a sentence: "a is", "a and b are"."""
+    return f"{listing(names)} {several if names[1:] else one}"
 
 
 def counted(count: int, noun: str) -> str:

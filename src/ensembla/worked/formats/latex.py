@@ -1,6 +1,7 @@
 """One LaTeX file for pdflatex, with its figures in TikZ."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from ensembla.worked.document.layout import WIDEST_CELL, column_widths, split_wide
 from ensembla.worked.document.model import (
@@ -12,6 +13,7 @@ from ensembla.worked.document.model import (
     Heading,
     Math,
     Numeral,
+    Paragraph,
     Piece,
     Styled,
     Table,
@@ -30,12 +32,13 @@ _PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \setcounter{secnumdepth}{0}
 \setlength{\LTpre}{4pt}
 \setlength{\LTpost}{4pt}
+\setcounter{LTchunksize}{500}
 \raggedbottom
 \renewcommand{\arraystretch}{1.12}
 \newcommand{\blank}[1]{\rule{0pt}{3.2ex}\textcolor{gray}{\rule[-0.4ex]{#1}{0.4pt}}}
 \newcommand{\mistake}[1]{\textcolor{red!70!black}{#1\,$\times$}}
 \newcommand{\beside}[1]{\textcolor{black!65}{#1}}
-\newenvironment{formula}{\par\nopagebreak[3]\leftskip=2em}{\par}"""
+\newenvironment{formula}{\par\leftskip=2em}{\par}"""
 
 
 def render(document: Document) -> str:
@@ -43,10 +46,19 @@ def render(document: Document) -> str:
         f"{_PREAMBLE}\n{colour_definitions()}",
         r"\begin{document}\raggedright",
         rf"{{\LARGE\bfseries {escape(document.title)}\par}}",
-        *map(_block, document.blocks),
+        *(
+            r"\nopagebreak" * _introduces(before, block) + _block(block)
+            for before, block in pairwise([None, *document.blocks])
+        ),
         r"\end{document}",
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _introduces(before: Block | None, block: Block) -> bool:
+    if isinstance(block, Table):
+        return isinstance(before, Paragraph | Formula)
+    return isinstance(before, Paragraph) and isinstance(block, Formula)
 
 
 def _block(block: Block) -> str:
@@ -80,7 +92,8 @@ def _table(table: Table) -> str:
     body = "\n".join([*rows, r"\bottomrule"])
     if len(rows) <= _UNBROKEN_ROWS:
         return _centred(f"\\begin{{tabular}}{head}\n{body}\n\\end{{tabular}}")
-    return f"{{\\small\\begin{{longtable}}{head}\\endhead\n{body}\n\\end{{longtable}}}}"
+    # A header repeated with \endhead would line up with the columns only after a second run.
+    return f"{{\\small\\begin{{longtable}}{head}\n{body}\n\\end{{longtable}}}}"
 
 
 def _row(row: Sequence[Text]) -> str:

@@ -14,15 +14,17 @@ _TEXT_SYMBOLS = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "`": r"\textasciigrave{}", '"': r"\textquotedbl{}",
     # Braces keep these from joining into ligatures, or from being read as arguments of \\.
-    **{letter: f"{{{letter}}}" for letter in "[]*<>"}, "-": "-{}",
-    "–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''", "€": r"\texteuro{}",
+    **{letter: f"{{{letter}}}" for letter in "[]*<>"},
 }  # fmt: skip
 # The Latin letters that T1 fonts lack.
 _MISSING = "ĦħĸĿŀŉŦŧſ"
+# What pdflatex can print beyond the first two Latin blocks.
+_FURTHER = "ȘșȚțẞ–—‘’‚“”„‹›†‡•‰€№℃™"
 
 
 def escape(text: str) -> str:
-    return "".join(map(_letter, unicodedata.normalize("NFC", text)))
+    escaped = "".join(map(_letter, unicodedata.normalize("NFC", text)))
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", escaped)  # Doubled, these are ligatures.
 
 
 def math(source: str) -> str:
@@ -45,6 +47,6 @@ def _letter(letter: str) -> str:
         return f"${symbol}$"
     if "₀" <= letter <= "₉":
         return rf"\textsubscript{{{unicodedata.digit(letter)}}}"
-    if letter <= "ſ" and letter not in _MISSING:
+    if (letter <= "ſ" and letter not in _MISSING) or letter in _FURTHER:
         return letter
     return f"{{[U+{ord(letter):04X}]}}"

@@ -40,6 +40,10 @@ class Mark:
     recomputed: Any
     causes: tuple[str, ...] = ()
 
+    @property
+    def inputs_were_right(self) -> bool:
+        return _same(self.recomputed, _comparable(self.step, self.exact))
+
 
 @dataclass(frozen=True)
 class _Carried:

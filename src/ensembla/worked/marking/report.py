@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 from ensembla.worked.document.model import (
     Block,
     Heading,
+    Value,
     commas,
     counted,
     listing,
     mistake,
     paragraph,
     say,
+    strong,
     table,
 )
 from ensembla.worked.marking.marker import MISSING, Mark, Verdict
@@ -25,6 +28,7 @@ _WORDS = {
     Verdict.FOLLOWS: "following from an earlier mistake",
     Verdict.BLANK: "left blank",
 }
+_LONGEST_CAUSES = 11
 
 
 def mark_results(marks: Sequence[Mark]) -> dict[str, Any]:
@@ -56,27 +60,30 @@ def mark_blocks(marks: Sequence[Mark]) -> list[Block]:
     if wrong:
         found = f"{counted(len(wrong), 'mistake')}: {listing([m.step.label for m in wrong])}."
     rows = [
-        [mark.step.label, mark.written, _shown(mark, mark.exact), _verdict(mark)]
+        [mark.step.label, _verdict(mark), mark.written, _shown(mark, mark.exact)]
         for mark in marks
         if mark.verdict is not Verdict.BLANK
     ]
     return [
-        paragraph("{} Of {}: {}.", found, counted(len(marks), "step"), tally),
-        *map(_explained, wrong),
+        paragraph("{} Of {}: {}.", strong(found), counted(len(marks), "step"), tally),
+        *(_explained(mark, marks) for mark in wrong),
         Heading("Step by step"),
-        table(["step", "your answer", "exact answer", "mark"], rows),
+        table(["step", "mark", "yours", "exact"], rows),
     ]
 
 
-def _explained(mark: Mark) -> Block:
-    start = say("{}: you wrote {}", mark.step.label, mark.written)
-    if mark.exact is MISSING:
-        return paragraph("{}, but the solution has no such step.", start)
+def _explained(mark: Mark, marks: Sequence[Mark]) -> Block:
     exact = _shown(mark, mark.exact)
-    if not mark.step.routes or mark.recomputed is MISSING:
-        return paragraph("{}; the exact answer is {}.", start, exact)
-    template = "{}, but your earlier answers give {}. The exact answer is {}."
-    return paragraph(template, start, _shown(mark, mark.recomputed), exact)
+    if mark.exact is MISSING:
+        instead = say(", but the solution has no such step")
+    elif mark.recomputed is MISSING or mark.inputs_were_right:
+        instead = say("; the exact answer is {}", exact)
+    else:
+        template = ", but your earlier answers give {}. The exact answer is {}"
+        instead = say(template, _shown(mark, mark.recomputed), exact)
+    later = sum(mark.step.label in other.causes for other in marks)
+    carried = f" It carries into {counted(later, 'later answer')}." * bool(later)
+    return paragraph("{}: you wrote {}{}.{}", mark.step.label, mark.written, instead, carried)
 
 
 def _shown(mark: Mark, value: Any) -> Any:
@@ -84,10 +91,14 @@ def _shown(mark: Mark, value: Any) -> Any:
         return "no such step"
     if mark.step.kind == "set":
         return commas(sorted(value) if isinstance(value, frozenset) else value)
+    if isinstance(value, Fraction):
+        # In the form that the student used, to compare at a glance.
+        return float(value) if "." in mark.written else Value(value, brief=True)
     return "undecided" if value is None else value
 
 
 def _verdict(mark: Mark) -> Any:
     if mark.verdict is Verdict.FOLLOWS:
-        return f"follows from {listing(mark.causes)}"
+        causes = listing(mark.causes)
+        return f"follows from {causes if len(causes) <= _LONGEST_CAUSES else 'a mistake'}"
     return mistake(_WORDS[mark.verdict], mark.verdict is Verdict.WRONG)

@@ -1,4 +1,4 @@
-"""Files of answers: reading a filled one, and writing a blank one."""
+"""Reading a file of answers."""
 
 import math
 import re
@@ -7,16 +7,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-import tomlkit
-
 from ensembla.worked.marking.steps import Step, spelling
 from ensembla.worked.problem.fields import written_number
 from ensembla.worked.problem.reading import Key, fault, key_text, shown, suggestion
 
-_INSTRUCTIONS = """\
-# Replace each "" with your answer; any you leave are skipped.
-# Write a number as 0.1667 or "1/6", a name in quotes, and a set of points as "3, 7, 10" or "none".
-"""
 # 0.5 is taken as 0.50: a single decimal is far more often exact than rounded.
 _FEWEST_DECIMALS = 2
 _LARGEST = 10**300
@@ -34,41 +28,6 @@ class Answer:
 def read_answers(given: Mapping[str, Any], steps: Sequence[Step]) -> dict[Key, Answer]:
     by_key = {step.key: step for step in steps}
     return {key: _answer(by_key[key], value) for key, value in _filled((), given, by_key)}
-
-
-def blank_sheet(steps: Sequence[Step]) -> str:
-    sheet: dict[Any, Any] = {}
-    labels: dict[Key, list[str]] = {}
-    for step in steps:
-        *tables, last = step.key
-        place = sheet
-        for part in tables:
-            place = place.setdefault(part, {})
-        place[last] = ""
-        shares_line = isinstance(last, int) or (tables and isinstance(tables[-1], str))
-        line = step.key[:-1] if shares_line else step.key
-        labels.setdefault(line, []).append(step.label)
-    document = tomlkit.item(_with_lists(sheet))
-    for key, named in labels.items():
-        item: Any = document
-        for part in key:
-            item = item[part]
-        item.comment(named[0] + " ..." * (len(named) > 1))
-    return f"{_INSTRUCTIONS}\n{tomlkit.dumps(document)}"
-
-
-def _with_lists(place: Any, is_named_part: bool = False) -> Any:
-    if not isinstance(place, dict):
-        return place
-    items = {key: _with_lists(item, isinstance(key, str)) for key, item in place.items()}
-    if items and isinstance(next(iter(items)), int):
-        return [items.get(index, {}) for index in range(max(items) + 1)]
-    if is_named_part and all(item == "" for item in items.values()):
-        # A table of its own would move behind the later steps.
-        inline = tomlkit.inline_table()
-        inline.update(items)
-        return inline
-    return items
 
 
 def _filled(key: Key, value: Any, steps: Mapping[Key, Step]) -> Iterator[tuple[Key, Any]]:

@@ -34,6 +34,8 @@ _TIES: dict[theory.Ties, str] = {
     "wrong": "counts as wrong",
     "coin": "is settled by a coin",
 }
+# With more voters, a term is too long to write out as a product.
+_MOST_WRITTEN_TERMS = 40
 
 
 class MajorityProblem(Problem):
@@ -131,12 +133,18 @@ def _write_up(
 
 def _sum(panel: _Panel, equal: bool) -> Iterator[Block]:
     n, first = panel.n, panel.n // 2 + 1
+    written = equal and n <= _MOST_WRITTEN_TERMS
     yield Heading(counted(n, "voter"))
+    wrong, right = short(panel.errors[0]), short(1 - panel.errors[0])
     rows = [
-        [k, "tie" if k < first else "wrong", *[math.comb(n, k)] * equal, term]
+        [
+            k if k >= first else f"{k} (tie)",
+            *[Math(f"{math.comb(n, k)} × ({wrong})^{{{k}}} ({right})^{{{n - k}}}")] * written,
+            term,
+        ]
         for k, term in panel.terms.items()
     ]
-    yield table([Math("k"), "the vote is", *[Math("C(n, k)")] * equal, Math("P(k)")], rows)
+    yield table([Math("k"), *["term"] * written, Math("P(k)")], rows)
     named = [f"P({k})" for k in range(first, n + 1)]
     terms = " + ".join(named if len(named) <= 3 else [named[0], "…", named[-1]])
     if n % 2:

@@ -9,10 +9,10 @@ from ensembla.worked.document.model import (
     Block,
     Figure,
     Heading,
-    listing,
     mistake,
     paragraph,
     table,
+    verb,
 )
 from ensembla.worked.document.numbers import short
 from ensembla.worked.marking.steps import Route, Step, name, number, position
@@ -69,16 +69,15 @@ def pool_remarks(data: Data, pool: Pool, errors: Sequence[Fraction]) -> Block:
     limit = chance_limit(len(data.classes))
     negations = pool.negations() if len(data.classes) == 2 else {}
     groups = {
-        "Never wrong": pool.named(m for m, error in enumerate(errors) if error == 0),
-        "Exactly at chance": pool.named(m for m, error in enumerate(errors) if error == limit),
-        "Worse than chance": pool.named(m for m, error in enumerate(errors) if error > limit),
-        "Negations, opposite on every point": [
-            f"{pool.names[b]} of {pool.names[a]}" for b, a in negations.items() if a < b
-        ],
+        "never wrong": pool.named(m for m, error in enumerate(errors) if error == 0),
+        "exactly at chance": pool.named(m for m, error in enumerate(errors) if error == limit),
+        "worse than chance": pool.named(m for m, error in enumerate(errors) if error > limit),
     }
-    remarks = " ".join(f"{kind}: {listing(names)}." for kind, names in groups.items() if names)
+    remarks = [f"{verb(names, 'is', 'are')} {kind}." for kind, names in groups.items() if names]
+    if pairs := [f"{pool.names[a]} and {pool.names[b]}" for b, a in negations.items() if a < b]:
+        remarks.append(f"These negate each other, differing on every point: {'; '.join(pairs)}.")
     question = "Which are no better than chance? Is any the negation of another?"
-    return paragraph("{}", remarks or "All beat chance.", question=question)
+    return paragraph("{}", " ".join(remarks) or "All beat chance.", question=question)
 
 
 def output_step(data: Data, key: Key, label: str, *routes: Route) -> Step:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
 from ensembla.worked.problem import limits
-from ensembla.worked.problem.fields import LabelField, up_to
+from ensembla.worked.problem.fields import PointReference, up_to
 
 _Item = TypeVar("_Item")
 
-# Points by number or by name, repeats included.
-Draw = Annotated[list[LabelField], up_to(limits.POINTS)]
+# Repeats are included.
+Draw = Annotated[list[PointReference], up_to(limits.POINTS)]
 
 
 class Dice:

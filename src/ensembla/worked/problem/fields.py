@@ -17,7 +17,7 @@ Label = int | str
 Point = Sequence[Fraction]
 
 UNSIGNED_DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
-_SIGNS = {"+": 1, "+1": 1, "-": -1, "-1": -1}
+_SIGNS = {"+": 1, "-": -1}
 
 
 def written_number(value: Any) -> Decimal | Fraction:
@@ -68,10 +68,20 @@ def label(value: Any) -> Label:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
-        return _SIGNS.get(value.replace("−", "-")) or _name(value)
+        # Neither a stray space nor quotes round a number make a new class.
+        text = " ".join(unicodedata.normalize("NFC", _name(value)).split())
+        signed = text.replace("−", "-")
+        is_whole = re.fullmatch(r"[+-]?(0|[1-9][0-9]*)", signed)
+        return int(signed) if is_whole else _SIGNS.get(signed, text)
     if isinstance(value, int | Decimal) and (number := exact_number(value)).denominator == 1:
         return int(number)
     raise ValueError("expected a class: text or a whole number")
+
+
+def _point_reference(value: Any) -> int | str:
+    if type(value) not in (int, str):
+        raise ValueError("expected a point's name or number")
+    return value
 
 
 def _version(value: int) -> int:
@@ -98,8 +108,9 @@ Line = Annotated[str, PlainValidator(lambda value: _text(value, limits.RULE_LENG
 LabelField = Annotated[Label, PlainValidator(label)]
 Labels = Annotated[list[LabelField], up_to(limits.POINTS)]
 Coordinates = Annotated[list[Exact], up_to(limits.FEATURES), OneOrMore]
-# Points, by number from 1 or by name.
-PointList = Annotated[list[LabelField], Field(max_length=limits.POINTS)]
+# A point, by number from 1 or by name.
+PointReference = Annotated[int | str, PlainValidator(_point_reference)]
+PointList = Annotated[list[PointReference], Field(max_length=limits.POINTS)]
 Seed = Annotated[int, whole(0, 2**63 - 1)]
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import reprlib
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -71,17 +72,11 @@ def naming(source: Source) -> Iterator[None]:
 def read(source: Source) -> dict[str, Any]:
     """The keys of a file, of TOML text or of a mapping. Decimals keep the digits written."""
     try:
-        if not isinstance(source, Mapping):
-            source = tomllib.loads(_text(source), parse_float=Decimal)
-        return _plain(source)
+        return _plain(source if isinstance(source, Mapping) else _parsed(_text(source)))
     except UnicodeDecodeError:
         raise ProblemError("expected UTF-8 text; save the file with that encoding") from None
     except RecursionError:
         raise ProblemError("lists or tables are nested too deeply") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ProblemError(
-            f'not valid TOML: {error}. Text and fractions go in straight quotes, as in "1/6"'
-        ) from None
     except ProblemError:
         raise
     except (ArithmeticError, ValueError):
@@ -124,6 +119,18 @@ def _text(source: str | os.PathLike[str]) -> str:
     if len(content) > limits.FILE_BYTES:
         raise ProblemError(f"expected at most {limits.FILE_BYTES:,} bytes")
     return content.decode("utf-8-sig")
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except tomllib.TOMLDecodeError as error:
+        message = f"not valid TOML: {error}"
+    if place := re.search(r"line (\d+), column (\d+)\)$", message):
+        line, column = text.split("\n")[int(place[1]) - 1].rstrip("\r"), int(place[2])
+        # repr shows what an editor hides, such as a no-break space.
+        message += f", in {line[max(0, column - 30) : column + 30]!r}"
+    raise ProblemError(f'{message}. Text and fractions go in straight quotes, as in "1/6"')
 
 
 def _plain(value: Any) -> Any:

@@ -40,9 +40,9 @@ def round_figure(run: Run, t: int) -> Iterator[Figure]:
         classify=ensemble if all(choice.member in rules for choice in choices) else None,
         ringed=done.wrong,
     )
-    caption = "A point's area on the left is its weight in this round. Rings mark mistakes."
+    caption = "In the first picture a point's area is its weight. Rings mark mistakes."
     unsolved = [point_map(data, f"Round {t}: the boundary"), point_map(data, title)]
-    yield Figure([chosen, so_far], caption, unsolved)
+    yield Figure([chosen, so_far], caption, unsolved, "Draw the boundaries and shade the regions.")
 
 
 def error_figure(run: Run) -> Iterator[Figure]:
@@ -59,4 +59,4 @@ def error_figure(run: Run) -> Iterator[Figure]:
         curves.append(Curve(name, places, dashed=name == "bound", dots=places))
     x = Axis("round", 0.8, len(run.rounds) + 0.2, whole_ticks=True)
     drawing = chart("Errors by round", x, Axis("error", 0, 1), curves)
-    yield Figure([drawing], "The training error never exceeds the product of the Z.")
+    yield Figure([drawing], "The training error never exceeds its bound.")

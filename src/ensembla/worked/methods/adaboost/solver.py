@@ -19,12 +19,11 @@ from ensembla.worked.problem import limits
 from ensembla.worked.problem.data import Data, PoolProblem, read_data
 from ensembla.worked.problem.fields import (
     Exact,
-    Labels,
     common_denominator,
     expect_length,
     whole,
 )
-from ensembla.worked.problem.pool import Pool, read_pool
+from ensembla.worked.problem.pool import Listed, Pool, pool_entries, read_pool
 from ensembla.worked.problem.reading import fault, shown, suggestion
 from ensembla.worked.problem.rule_text import Rule
 
@@ -32,7 +31,6 @@ HALF = Fraction(1, 2)
 
 
 class AdaBoostProblem(PoolProblem):
-    labels: Labels
     rounds: Annotated[int, whole(1, limits.ROUNDS)] = 10
     weights: Annotated[list[Exact], Field(max_length=limits.POINTS)] = []
     choose: Literal["lowest_error", "furthest_from_half"] = "lowest_error"
@@ -147,7 +145,7 @@ def boost(problem: AdaBoostProblem) -> Run:
 
 
 def _start(problem: AdaBoostProblem) -> Run:
-    data = read_data(problem)
+    data = read_data(problem if problem.labels else _with_one_class(problem))
     if len(data.classes) != 2:
         raise fault("labels", f"expected two classes, such as 1 and -1; got {len(data.classes)}")
     pool = read_pool(problem, data)
@@ -163,6 +161,17 @@ def _start(problem: AdaBoostProblem) -> Run:
         raise fault("forced", f"expected at most {problem.rounds} names, one per round")
     separation = separate(data.points, data.y) if data.points and len(set(data.y)) == 2 else None
     return Run(problem, data, pool, weights / weights.sum(), separation)
+
+
+def _with_one_class(problem: AdaBoostProblem) -> AdaBoostProblem:
+    """A pool given by its mistakes needs no classes: calling every point +1 changes nothing."""
+    entries = pool_entries(problem).values()
+    by_mistakes = entries and all(isinstance(e, Listed) and e.outputs is None for e in entries)
+    if problem.points or not by_mistakes:
+        raise fault("labels", "this key is required")
+    if not problem.names:
+        raise fault("names", "expected the points' names, or their labels")
+    return problem.model_copy(update={"labels": [1] * len(problem.names)})
 
 
 def _choose(run: Run, index: int, weights: Array, mistakes: Array) -> Choice:

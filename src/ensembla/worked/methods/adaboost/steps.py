@@ -96,14 +96,13 @@ class _Round:
         yield number((*key, "error"), f"ε{t}", self.listed_error, self.summed_error)
         yield number((*key, "alpha"), f"α{t}", lambda get: adaboost.alpha(get(*key, "error")))
         for row in self.rows:
-            label = f"unnormalised weight of {names[row]} {during}"
+            label = f"unnormalised w of point {names[row]} {during}"
             yield number((*key, "unnormalised", row), label, partial(self.unnormalised, row))
         yield number((*key, "z"), f"Z{t}", self.summed_z, self.z_from_error)
         for row in self.rows:
             routes = partial(self.divided_by_z, row), partial(self.rescaled, row)
-            yield number(
-                (*key, "next_weights", row), f"new weight of {names[row]} {during}", *routes
-            )
+            label = f"new weight of point {names[row]} {during}"
+            yield number((*key, "next_weights", row), label, *routes)
         yield number((*key, "training_error"), f"training error {during}", self.training_error)
         yield number((*key, "bound"), f"bound {during}", self.bound)
 

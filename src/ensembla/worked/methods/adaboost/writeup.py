@@ -34,7 +34,13 @@ _GOALS = {"lowest_error": "lowest error", "furthest_from_half": "error furthest 
 
 
 def write_up(run: Run) -> Iterator[Block]:
-    yield from points_section(run.data)
+    if run.problem.labels:
+        yield from points_section(run.data)
+    else:
+        yield paragraph(
+            "The weights and errors depend only on which points each classifier gets wrong. So "
+            "every point counts as class +1 here: an output of +1 is right, and −1 is wrong."
+        )
     yield from _separability(run)
     yield Heading("The classifiers")
     yield from pool_tables(run.data, run.pool)
@@ -93,9 +99,8 @@ def _method(run: Run) -> Iterator[Block]:
         "the classifier $h$ with the {} (on a tie, the {} listed) and computes",
         *(start, _GOALS[problem.choose], problem.ties),
     )
-    yield formula(
-        "$α_{t} = ½ ln((1 − ε_{t})/ε_{t})$  and  $w_{t+1} = w_{t} exp(−α_{t} y h(x))/Z_{t}$,"
-    )
+    yield formula("$α_{t} = ½ ln((1 − ε_{t})/ε_{t})$,")
+    yield formula("$w_{t+1} = w_{t} exp(−α_{t} y h(x))/Z_{t}$,")
     early = ", or once that error is 0" if problem.stop == "zero_training_error" else ""
     yield paragraph(
         "where $y$ is the point's class and $Z_{t}$ makes the new weights sum to 1. The ensemble "
@@ -221,7 +226,7 @@ def _sum_text(run: Run, choices: Sequence[Choice], codes: Sequence[int] = ()) ->
     pieces: Text = ()
     for choice in choices:
         name = run.pool.names[choice.member]
-        output = f"·({_sign(codes[choice.member])})" if codes else say(" {}($x$)", name)
+        output = f" × ({_sign(codes[choice.member])})" if codes else say(" {}($x$)", name)
         sign = ((" + ", " − ") if pieces else ("", "−"))[choice.alpha < 0]
         pieces += say("{}{}{}", sign, abs(choice.alpha), output)
     return pieces

@@ -52,7 +52,7 @@ def _steps(bag: Bag) -> Iterator[Step]:
     if not bag.members:
         return
     for row in bag.covered:
-        label = f"out-of-bag answer for {data.names[row]}"
+        label = f"out-of-bag answer for point {data.names[row]}"
         route = partial(_out_of_bag_answer, bag, row)
         yield output_step(data, ("out_of_bag", row, "answer"), label, route)
     if bag.covered:

@@ -72,7 +72,7 @@ def _vote(bag: Bag) -> Iterator[Block]:
     truth, result = ("class", "vote") if data.classes else ("target", "mean")
     yield Heading(f"The {result}")
     if data.classes:
-        yield paragraph("A tie goes to the class of the earliest member that backs a tied class.")
+        yield paragraph("Each member has one vote. In a tie, the earliest tied vote wins.")
     cases = [*data.names, *map(data.query_name, range(len(data.queries)))]
     rows = [
         [
@@ -101,12 +101,12 @@ def _out_of_bag(bag: Bag) -> Iterator[Block]:
         answer = _answer(data, row, bag.out_of_bag_votes[row]) if judges else "left out"
         members = commas(f"m{sample + 1}" for sample in judges)
         rows.append([data.names[row], data.show(data.y[row]), members, outputs, answer])
-    truth, measure = ("class", "share wrong") if data.classes else ("target", "mean squared error")
-    yield table(["point", truth, "members", "their outputs", "answer"], rows, given=2)
-    template = "[[{}]] of {} have an answer. The {} among them is [[{}]]."
-    yield paragraph(
-        template, len(bag.covered), counted(len(data.y), "point"), measure, bag.out_of_bag_error
+    truth, measure = (
+        ("class", "share of mistakes") if data.classes else ("target", "mean squared error")
     )
+    yield table(["point", truth, "members", "their outputs", "answer"], rows, given=2)
+    template = "Points with an answer: [[{}]] of {}. The out-of-bag error, their {}, is [[{}]]."
+    yield paragraph(template, len(bag.covered), len(data.y), measure, bag.out_of_bag_error)
 
 
 def _figure(bag: Bag) -> Iterator[Figure]:
@@ -121,4 +121,5 @@ def _figure(bag: Bag) -> Iterator[Figure]:
     wrong = [row for row in range(len(data.y)) if _is_wrong(data, row, bag.votes[row].answer)]
     drawing = point_map(data, "The vote", rules=rules, classify=classify, ringed=wrong)
     caption = "The members' boundaries and the vote's regions. Rings mark mistakes."
-    yield Figure([drawing], caption, [point_map(data, "The vote")])
+    task = "Draw the members' boundaries and shade the vote's regions."
+    yield Figure([drawing], caption, [point_map(data, "The vote")], task)

@@ -78,6 +78,9 @@ def plant(problem: ForestProblem) -> Forest:
         raise fault("labels", "expected at least two classes")
     if problem.max_features and problem.seed is None:
         raise fault("seed", "this key is required with max_features")
+    if all(tree.split for tree in given.values()):
+        for unused in sorted({"criterion", "max_depth", "max_features"} & problem.model_fields_set):
+            raise fault(unused, "expected a tree to grow, but every tree's splits are given")
     trees = []
     for name, tree in given.items():
         key = ("trees", name)

@@ -12,6 +12,7 @@ from ensembla.worked.document.model import (
     paragraph,
     strong,
     table,
+    verb,
 )
 from ensembla.worked.methods.forest.solver import Forest, Tree
 from ensembla.worked.methods.shared import points_section
@@ -34,9 +35,8 @@ def write_up(forest: Forest) -> Iterator[Block]:
     yield from _method(forest)
     for tree in forest.trees:
         yield from _tree(forest, tree)
-    yield Heading("The forest")
     for index, query in enumerate(forest.data.queries):
-        yield Heading(f"Query {forest.data.query_name(index)}", 2)
+        yield Heading(f"The forest on query {forest.data.query_name(index)}")
         yield from _query(forest, query)
     yield from _on_the_points(forest)
 
@@ -47,7 +47,7 @@ def _method(forest: Forest) -> Iterator[Block]:
     if any(tree.grown for tree in forest.trees):
         drawn = ""
         if problem.max_features:
-            drawn = f" of {counted(problem.max_features, 'feature')}, drawn afresh at each node"
+            drawn = f" of {counted(problem.max_features, 'feature')} drawn at random for the node"
         yield paragraph(
             "To grow a tree, try every cut halfway between two values{}. Score it by each side's "
             + _IMPURITIES[problem.criterion]
@@ -65,7 +65,8 @@ def _method(forest: Forest) -> Iterator[Block]:
 def _tree(forest: Forest, tree: Tree) -> Iterator[Block]:
     data = forest.data
     yield Heading(f"Tree {tree.name}")
-    if tree.root.rows != list(range(len(data.y))):
+    is_drawn = tree.root.rows != list(range(len(data.y)))
+    if is_drawn:
         template = "It learns from the points {}. A point drawn twice counts twice."
         yield paragraph(template, commas(data.named(tree.root.rows)))
     for index, node in enumerate(tree.searched, 1):
@@ -77,12 +78,20 @@ def _tree(forest: Forest, tree: Tree) -> Iterator[Block]:
         bare = tree_drawing(tree.name, _boxes(data, tree, tree.root, counts=False))
         caption = f"Tree {tree.name}, with the count of each class in its leaves."
         drawings = [tree_drawing(tree.name, boxes)]
-        yield Figure(drawings, caption, [] if tree.grown else [bare], tree_sketch(boxes))
+        unsolved = Drawing(tree.name, bare.width, bare.height) if tree.grown else bare
+        task = "Draw the tree." if tree.grown else "Count each class in every leaf."
+        yield Figure(drawings, caption, [unsolved], task, tree_sketch(boxes))
+    yield paragraph("Each point's path to its leaf. Leaves are numbered from the yes side.")
     paths = [
-        [name, data.show(y), _path(data, tree.root.leaf_of(point)), tree.leaf_number(point)]
-        for name, y, point in zip(data.names, data.y, data.points, strict=True)
+        [
+            *(data.names[row], data.show(data.y[row]), *[tree.root.rows.count(row)] * is_drawn),
+            *(_path(data, tree.root.leaf_of(point)), tree.leaf_number(point)),
+        ]
+        for row, point in enumerate(data.points)
     ]
-    yield table(["point", "class", "path", "leaf"], paths, given=2)
+    header = ["point", "class", *["times drawn"] * is_drawn, "path", "leaf"]
+    yield table(header, paths, given=2 + is_drawn)
+    yield paragraph("Each leaf's counts, and the distribution they give.")
     header = ["leaf", "conditions", f"counts of {commas(data.class_names)}", *_share_names(data)]
     rows = [
         [number, _path(data, leaf), commas(leaf.counts(data)), *_shares(data, leaf)]
@@ -101,6 +110,10 @@ def _split(forest: Forest, index: int, node: Node) -> Iterator[Block]:
         commas(data.named(sorted(node.rows))),
         impurity,
     )
+    tried = {candidate.rule.coefficients.index(1) for candidate in node.candidates}
+    if len(tried) < len(data.features):
+        names = [data.features[feature] for feature in sorted(tried)]
+        yield paragraph("Only {} tried here.", verb(names, "is", "are"))
     rows = [
         [
             candidate.rule.text(data.features),
@@ -110,7 +123,7 @@ def _split(forest: Forest, index: int, node: Node) -> Iterator[Block]:
         for candidate in node.candidates
     ]
     classes = commas(data.class_names)
-    header = ["cut", f"yes: {classes}", f"no: {classes}", "weighted impurity", "choice"]
+    header = ["cut", f"{classes} if yes", f"{classes} if no", "weighted impurity", "choice"]
     yield table(header, rows, given=0 if node.path else 1)
 
 
@@ -125,16 +138,14 @@ def _query(forest: Forest, query: Point) -> Iterator[Block]:
     header = ["tree", "path", "leaf", *_share_names(data)]
     yield table(header, [*rows, ["mean", "", "", *mean, answer]], has_total=True)
     empty = "A tree whose leaf is empty has no say. " * any(not leaf.rows for leaf in leaves)
-    yield paragraph(
-        "{}The forest's answer is {}.", empty, answer, question="What is the forest's answer?"
-    )
+    yield paragraph("{}The forest's answer is [[{}]].", empty, answer)
 
 
 def _on_the_points(forest: Forest) -> Iterator[Block]:
     data = forest.data
     answers = [leader(forest.mean(point)) for point in data.points]
     missed = [row for row, y in enumerate(data.y) if answers[row] != y]
-    yield Heading("On the given points", 2)
+    yield Heading("The forest on the given points")
     yield paragraph(
         "Points that the forest gets wrong or leaves undecided: [[{}]].", commas(data.named(missed))
     )

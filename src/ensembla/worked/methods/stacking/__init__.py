@@ -41,7 +41,9 @@ def _steps(stack: Stack) -> Iterator[Step]:
     data = stack.data
     for name in stack.names:
         for row, point in enumerate(data.names):
-            yield output_step(data, ("out_of_fold", name, row), f"out-of-fold {name} for {point}")
+            yield output_step(
+                data, ("out_of_fold", name, row), f"{name} out of fold on point {point}"
+            )
     for query in range(len(data.queries)):
         key, label = ("queries", query), f"q{query + 1}"
         for member, name in enumerate(stack.names):

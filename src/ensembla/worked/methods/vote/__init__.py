@@ -39,10 +39,11 @@ def _steps(vote: Election) -> Iterator[Step]:
         during = f"in the {count.title.lower()}"
         for index, case in enumerate(vote.cases):
             key = (count.key, "cases", index)
+            where = during if vote.is_lone else f"for point {case} {during}"
             for code, called in enumerate(vote.data.class_names):
-                yield number((*key, "totals", code), f"total of {called} for {case} {during}")
+                yield number((*key, "totals", code), f"total of class {called} {where}")
             winner = partial(_winner, vote, count, index)
-            yield name((*key, "answer"), f"answer for {case} {during}", winner)
+            yield name((*key, "answer"), f"answer {where}", winner)
         if vote.data.y:
             yield number(
                 (count.key, "mistakes"), f"mistakes {during}", partial(_mistakes, vote, count)

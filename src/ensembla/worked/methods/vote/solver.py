@@ -62,6 +62,10 @@ class Count:
     weights: Array
     tallies: list[Tally]
 
+    @property
+    def is_soft(self) -> bool:
+        return self.key.startswith("soft")
+
     def wrong(self, data: Data) -> list[int]:
         return [row for row, y in enumerate(data.y) if self.tallies[row].answer != y]
 
@@ -91,7 +95,12 @@ class Election:
 
     @property
     def equal_count(self) -> Count:
-        return next(count for count in reversed(self.counts) if count.key.startswith("hard"))
+        return self.counts[-1]
+
+    @property
+    def is_lone(self) -> bool:
+        """One case to decide, with no name and no known class."""
+        return len(self.cases) == 1 and not (self.data.y or self.problem.names)
 
 
 def hold(problem: VoteProblem) -> Election:
@@ -100,6 +109,8 @@ def hold(problem: VoteProblem) -> Election:
     expect_length("weights", weights, len(pool.names), "member")
     if weights.min() < 0 or weights.max() == 0:
         raise fault("weights", "expected numbers of 0 or more, and not all 0")
+    if {"ties", "tie_class"} <= problem.model_fields_set:
+        raise fault("ties", "expected either this key or tie_class, not both")
     fixed = None if problem.tie_class is None else data.codes("tie_class", [problem.tie_class])[0]
     codes = np.hstack([pool.outputs, pool.query_outputs])
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
+import numpy as np
+
 from ensembla.rules.adaboost import chance_limit
 from ensembla.rules.numbers import Array
 from ensembla.rules.vote import vote_totals
@@ -16,6 +18,7 @@ from ensembla.worked.document.model import (
     listing,
     mistake,
     paragraph,
+    strong,
     table,
 )
 from ensembla.worked.document.numbers import short
@@ -45,8 +48,11 @@ def write_up(vote: Election) -> Iterator[Block]:
         yield table(["member", "weight"], weights, given=2)
     for count in vote.counts:
         yield Heading(count.title)
-        yield from _soft_sums(vote, count) if count.key.startswith("soft") else _hard_rule(vote)
-        yield from _tallies(vote, count)
+        if count.weights is vote.counts[0].weights:
+            yield _rule(vote, count)
+        if count.is_soft:
+            yield from _soft_sums(vote, count)
+        yield from _lone_tally(vote, count) if vote.is_lone else _tallies(vote, count)
     if vote.equal_count.failed(vote.data):
         yield from _failure(vote)
     yield from _figure(vote)
@@ -80,20 +86,21 @@ def _tie_rule(vote: Election, otherwise: str) -> str:
     return f"class {fixed}{more}"
 
 
-def _hard_rule(vote: Election) -> Iterator[Block]:
-    rule = _TIE_RULES[vote.problem.ties if vote.problem.tie_class is None else "first_member"]
-    template = "Each member gives its whole weight to one class. A tie goes to {}."
-    yield paragraph(template, _tie_rule(vote, rule))
+def _rule(vote: Election, count: Count) -> Block:
+    if count.is_soft:
+        template = "Each class gets the weighted mean of its probabilities. A tie goes to {}."
+        return paragraph(template, _tie_rule(vote, _TIE_RULES["first_class"]))
+    given = "its whole weight" if vote.problem.weights else "one vote"
+    template = "Each member gives {} to its class. A tie goes to {}."
+    return paragraph(template, given, _tie_rule(vote, _TIE_RULES[vote.problem.ties]))
 
 
 def _soft_sums(vote: Election, count: Count) -> Iterator[Block]:
-    template = "Each class gets the weighted mean of its probabilities. A tie goes to {}."
-    yield paragraph(template, _tie_rule(vote, _TIE_RULES["first_class"]))
     data, total = vote.data, count.weights.sum()
     for row, point in enumerate(data.names if len(data.names) <= _MOST_SUMS else ()):
         for code, name in enumerate(data.class_names):
             terms = " + ".join(
-                (f"{short(weight)}·" if weight != 1 else "") + short(cases[row][code])
+                (f"{short(weight)} × " if weight != 1 else "") + short(cases[row][code])
                 for weight, cases in zip(
                     count.weights, vote.problem.probabilities.values(), strict=True
                 )
@@ -105,9 +112,21 @@ def _soft_sums(vote: Election, count: Count) -> Iterator[Block]:
             )
 
 
+def _lone_tally(vote: Election, count: Count) -> Iterator[Block]:
+    data, tally = vote.data, count.tallies[0]
+    if not count.is_soft:
+        backs = vote.pool.outputs[:, 0]
+        rows = [
+            [name, commas(vote.pool.named(np.flatnonzero(backs == code))), tally.totals[code]]
+            for code, name in enumerate(data.class_names)
+        ]
+        yield table(["class", "backed by", "total"], rows)
+    yield paragraph("The answer is [[{}]].", strong(tally.verdict(data)))
+
+
 def _tallies(vote: Election, count: Count) -> Iterator[Block]:
     data, wrong = vote.data, count.wrong(vote.data)
-    column = "P({})" if count.key.startswith("soft") else "for {}"
+    column = "P({})" if count.is_soft else "votes for {}"
     header = ["point", *["class"] * bool(data.y), *map(column.format, data.class_names), "answer"]
     rows = []
     for row, (case, tally) in enumerate(zip(vote.cases, count.tallies, strict=True)):
@@ -125,12 +144,18 @@ def _failure(vote: Election) -> Iterator[Block]:
     mistakes, failed = pool.mistakes(data), vote.equal_count.failed(data)
     weak = int((mistakes.sum(axis=1) >= chance_limit(len(data.classes)) * len(data.y)).sum())
     right = (~mistakes).sum(axis=0)
-    support = listing([f"{right[row]} on point {data.names[row]}" for row in failed])
+    by_support: dict[int, list[str]] = {}
+    for row in failed:
+        by_support.setdefault(right[row], []).append(data.names[row])
+    support = "; ".join(
+        f"{count} of {len(pool.names)} on point{'s' * bool(names[1:])} {listing(names)}"
+        for count, names in by_support.items()
+    )
     cancels = len(data.classes) == 2 and bool(pool.negations())
     reasons = [
         "A vote helps only if its members beat chance and err on different points.",
-        f"Of the {len(pool.names)} here, too few are right: {support}.",
-        f"No better than chance: {counted(weak, 'member')}, with a full vote all the same."
+        f"Here too few are right: {support}.",
+        f"The pool has {counted(weak, 'member')} no better than chance, each with a full vote."
         * bool(weak),
         "A member and its negation cancel on every point." * cancels,
     ]
