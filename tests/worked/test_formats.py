@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from ensembla import solve
+from ensembla import check, solve
 from tests.reference.problems import (
     AWKWARD_NAMES,
     EXAMPLE_FILES,
@@ -150,10 +150,20 @@ def test_names_stay_text_in_the_browser(show):
 
 def test_every_example_and_worksheet_compiles(tmp_path):
     solutions = [solve(path, worksheet=blank) for path in EXAMPLE_FILES for blank in (False, True)]
-    text = printed([*solutions, solve(large_problem())], tmp_path)
+    marks = check(ADABOOST, EXAMPLES / "answers" / "adaboost.toml")
+    text = printed([*solutions, marks, solve(large_problem())], tmp_path)
+    assert re.search(r"in round 3 +follows from Z ?3 +0.0526 +0.055556", text)
     assert [
         answer for answers in ANSWERS.values() for answer in answers if answer not in text
     ] == []
+
+
+def test_every_letter_compiles(tmp_path):
+    letters = [chr(code) for code in (*range(0xA0, 0x220), *range(0x391, 0x3CA))]
+    letters += [chr(code) for code in (*range(0x2010, 0x2028), *range(0x20A0, 0x2130))]
+    titles = [" ".join(letters[start : start + 100]) for start in range(0, len(letters), 100)]
+    solutions = [solve(method="bagging", title=title, rows=1, draws=[[1]]) for title in titles]
+    assert "éêë" in printed(solutions, tmp_path).replace(" ", "")
 
 
 def test_names_stay_text_in_the_pdf(tmp_path):

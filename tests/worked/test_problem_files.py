@@ -71,7 +71,7 @@ def test_random_rules_mean_what_arithmetic_says():
 
 def test_fuzzed_rule_text_is_parsed_or_refused():
     rng, parsed = random.Random(1), 0
-    tokens = [*FEATURES, *"+-*/()<>=.e_² ", "<=", "0", "1.5", "9" * 25, "1e400"]
+    tokens = [*[*FEATURES, "+", "-", "2", "1.5"] * 4, *"*/()<>=.e_² 0", "<=", "9" * 25, "1e400"]
     for _ in range(4000):
         sides = ("".join(rng.choices(tokens, k=rng.randint(1, 4))) for _ in range(2))
         try:
@@ -81,7 +81,7 @@ def test_fuzzed_rule_text_is_parsed_or_refused():
         parsed += 1
         if any(rule.coefficients):
             assert parse_rule(rule.text(FEATURES), FEATURES) == rule
-    assert parsed > 10
+    assert parsed > 100
 
 
 def mutated(rng, document):
@@ -144,6 +144,8 @@ def test_fuzzed_problems_and_answers_are_worked_or_refused(path):
         ("soft-vote", {"weights": [-1, 2, 1]}, "weights: expected numbers of 0 or more"),
         ("soft-vote", {"probabilities": {"m": [0.5, 0.6]}}, "m: expected a sum of 1; got 1.1"),
         ("forest", {"trees": {"T": {"split": "x1 < 0", "left": {}}}}, "trees.T.left: unknown key"),
+        ("forest", {"max_depth": 1}, "max_depth: expected a tree to grow"),
+        ("equal-vote", {"ties": "last_class"}, "ties: expected either this key or tie_class"),
         ("bagging", {"draws": [[0, 1]]}, "draws[1]: expected a point's name, or its number from 1"),
         ("stacking", {"folds": [[1, 2], [2, 3]]}, "hold every point exactly once"),
         ("majority", {"error": 1.5}, "error[1]: expected a number from 0 to 1; got 1.5"),
@@ -162,6 +164,22 @@ def test_fractions_that_outgrow_the_limit_name_the_rounds_that_fit():
     assert solve(problem, rounds=fitting).render("json").count('"chosen"') == fitting
 
 
+def test_a_syntax_error_shows_the_line_with_what_an_editor_hides():
+    with pytest.raises(ValueError, match=re.escape(r"in 'rows =\xa07'")):
+        solve('method = "bootstrap"\nrows =\N{NO-BREAK SPACE}7')
+
+
+def test_spaces_and_quotes_make_no_new_class():
+    problem = {"method": "forest", "points": [1, 2, 3, 4], "trees": {"T": {}}}
+    assert solve(problem, labels=["é", "e\u0301 ", " b", "b"]).results["classes"] == ["b", "é"]
+    assert solve(problem, labels=["1", "+", "−1", -1]).results["classes"] == [-1, 1]
+
+
+def test_a_point_named_like_a_number_is_found_by_its_name():
+    result = solve(method="bagging", names=["2", "1", "-1"], draws=[["1", "-1"], [1]]).results
+    assert [sample["out_of_bag"] for sample in result["samples"]] == [["2"], ["1", "-1"]]
+
+
 def test_a_file_saved_on_windows(tmp_path):
     path, clean = tmp_path / "p.toml", EXAMPLES / "adaboost.toml"
     path.write_text(clean.read_text(), encoding="utf-8-sig", newline="\r\n")
@@ -171,7 +189,11 @@ def test_a_file_saved_on_windows(tmp_path):
         solve(path)
 
 
-@pytest.mark.parametrize("value", ["[" * 5000, "9" * 5000, "1e" + "9" * 30, "#" * 600_000], ids=len)
+@pytest.mark.parametrize(
+    "value",
+    ["[" * 5000, "9" * 5001, "1e" + "9" * 30, "#" * 600_000, "1\n" + "a.'b'." * 80_000 + "c = 1"],
+    ids=len,
+)
 def test_extreme_files_are_refused(value):
     with pytest.raises(ProblemError):
         solve(f'method = "bootstrap"\nrows = {value}')

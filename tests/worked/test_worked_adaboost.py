@@ -46,6 +46,14 @@ def test_every_form_of_a_pool_gives_the_same_rounds():
         assert done["next_weights"] == other["next_weights"]
 
 
+def test_a_pool_of_mistakes_needs_no_labels():
+    pool = {"h2": {"wrong": ["A"]}, "h3": {"wrong": ["B"]}, "h5": {"wrong": ["C"]}}
+    rounds = solve(method="adaboost", names=list("ABCD"), classifiers=pool).results["rounds"]
+    for done, labelled in zip(rounds, solve(PROBLEM).results["rounds"], strict=True):
+        for key in ("chosen", "alpha", "next_weights", "training_error"):
+            assert done[key] == labelled[key]
+
+
 def test_all_stumps_include_the_constants():
     result = boost([1, -1, 1], "all stumps", points=[1, 2, 3]).results
     rules = [member["rule"] for member in result["classifiers"]]

@@ -1,7 +1,6 @@
 """One LaTeX file for pdflatex, with its figures in TikZ."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from ensembla.worked.document.layout import WIDEST_CELL, column_widths, split_wide
 from ensembla.worked.document.model import (
@@ -48,7 +47,7 @@ def render(document: Document) -> str:
         rf"{{\LARGE\bfseries {escape(document.title)}\par}}",
         *(
             r"\nopagebreak" * _introduces(before, block) + _block(block)
-            for before, block in pairwise([None, *document.blocks])
+            for before, block in zip([None, *document.blocks], document.blocks, strict=False)
         ),
         r"\end{document}",
     ]

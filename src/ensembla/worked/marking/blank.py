@@ -1,7 +1,7 @@
 """Writing a file of answers with a gap for every step."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import tomlkit
@@ -53,7 +53,11 @@ def _gaps(labels: str | dict[Any, Any]) -> Any:
 def _merged(labels: list[str]) -> str:
     """Labels with their common ends written once: "error of h1, h2 in round 1"."""
     words = [label.split() for label in labels]
-    start = len(commonprefix(words))
-    end = len(commonprefix([each[start:][::-1] for each in words]))
+    start = _shared_start(words)
+    end = _shared_start([each[start:][::-1] for each in words])
     middles = ", ".join(" ".join(each[start : len(each) - end]) for each in words)
     return " ".join([*words[0][:start], middles, *words[0][len(words[0]) - end :]]).strip()
+
+
+def _shared_start(lists: list[list[str]]) -> int:
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*lists, strict=False))))

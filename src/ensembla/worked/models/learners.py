@@ -128,6 +128,8 @@ def _line(data: Data, rows: Sequence[int]) -> Fitted:
     if data.classes:
         rule = Rule(tuple(slopes), ">", -intercept)
         description = f"{data.show(1)} if {rule.text(data.features)}, else {data.show(0)}"
+        if not any(slopes):
+            description = f"always {data.show(int(intercept > 0))}"
         return Fitted(
             description, lambda point: int(rule.holds(point)), [rule], [*slopes, intercept]
         )

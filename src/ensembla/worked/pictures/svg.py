@@ -7,12 +7,17 @@ from ensembla.worked.pictures.shapes import COLOURS, Circle, Drawing, Label, Sha
 _PIXELS_PER_POINT = 1.7
 
 
+def pixels(drawing: Drawing) -> tuple[int, int]:
+    return round(drawing.width * _PIXELS_PER_POINT), round(drawing.height * _PIXELS_PER_POINT)
+
+
 def to_svg(drawing: Drawing) -> str:
+    wide, tall = pixels(drawing)
     width, height = drawing.width, drawing.height
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" '
         f'viewBox="0 {-height:g} {width:g} {height:g}" '
-        f'width="{width * _PIXELS_PER_POINT:.0f}" height="{height * _PIXELS_PER_POINT:.0f}" '
+        f'width="{wide}" height="{tall}" '
         f'font-family="Helvetica, Arial, sans-serif" stroke-linejoin="round">'
         f"<title>{escape(drawing.title)}</title>"
         f'<rect y="{-height:g}" width="100%" height="100%" fill="#fff"/>'

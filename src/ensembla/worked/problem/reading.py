@@ -18,6 +18,10 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 Key = tuple[str | int, ...]
 _Model = TypeVar("_Model", bound=BaseModel)
 
+# tomllib's time and memory grow as the square of a dotted key's length.
+_KEY_PART = r"""[\w-]++|'[^'\n]*+'|"(?:[^"\\\n]|\\.)*+\""""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{limits.KEY_PARTS}}}")
+
 _EXPECTED = {
     "list_type": "a list",
     "dict_type": "a table",
@@ -122,6 +126,8 @@ def _text(source: str | os.PathLike[str]) -> str:
 
 
 def _parsed(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):
+        raise ProblemError(f"expected at most {limits.KEY_PARTS} parts in a dotted key")
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:

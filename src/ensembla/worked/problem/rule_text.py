@@ -59,7 +59,8 @@ def linear_text(coefficients: Sequence[Fraction], names: Sequence[str]) -> str:
     for coefficient, name in zip(coefficients, names, strict=True):
         if coefficient:
             size = short(abs(coefficient))
-            term = size if not name else name if size == "1" else f"{size}·{name}"
+            factor = "" if size == "1" else f"({size})·" if "/" in size else f"{size}·"
+            term = factor + name if name else size
             signs = (" + ", " − ") if text else ("", "−")
             text += signs[coefficient < 0] + term
     return text or "0"
