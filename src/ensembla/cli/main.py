@@ -18,6 +18,7 @@ COMMANDS: list[str] = [
     "predict",
     "evaluate",
     "info",
+    "export",
     "warmup",
     "solve",
     "check",
