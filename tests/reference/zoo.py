@@ -1,5 +1,6 @@
 """A small awkward table, and a fitted example of every public estimator."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 import ensembla
+from ensembla.ensemble.auto import estimators
 
 ESTIMATORS = [
     name
@@ -55,3 +57,17 @@ def fitted(name):
     """Return that estimator, fitted on the table. It is shared, so leave it unchanged."""
     X, labels, numbers = table()
     return unfitted(name).fit(X, labels if "Classifier" in name else numbers)
+
+
+@cache
+def smooth_ensemble(role):
+    """Return an automatic ensemble in which every kind of smooth member has a say."""
+    X, labels, numbers = table(60)
+    cls, kinds = getattr(estimators, "AutoEnsemble" + role), ["linear", "kernel", "network"]
+    y = labels if role == "Classifier" else numbers
+    model, *others = (cls(members=[kind], random_state=0).fit(X, y) for kind in kinds)
+    model.estimators_ += [other.estimators_[0] for other in others]
+    floors = None if model.blend_.floors is None else model.blend_.floors.repeat(3)
+    model.blend_ = replace(model.blend_, weights=np.array([0.4, 0.3, 0.2]), floors=floors)
+    model.estimator_names_ = kinds
+    return model

@@ -16,6 +16,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import TimeSeriesSplit
 
 import ensembla
+from ensembla.ensemble.auto.judging import HeldOut
 from ensembla.files import models
 from ensembla.files.models import trees as tree_files
 from ensembla.files.models.registry import name_of
@@ -38,6 +39,7 @@ def assert_same(a, b, where="model"):
     elif isinstance(a, BaseEstimator):
         assert_same(a.__getstate__(), b.__getstate__(), where)
     elif dataclasses.is_dataclass(a):
+        a = dataclasses.replace(a, members={}) if isinstance(a, HeldOut) else a
         for field in dataclasses.fields(a):
             assert_same(getattr(a, field.name), getattr(b, field.name), f"{where}.{field.name}")
     elif isinstance(a, dict):
@@ -73,6 +75,11 @@ def test_every_public_estimator_is_saved_whole(name, again):
     assert name_of(getattr(ensembla, name)) == name, "add it to files/models/registry.py"
     again(zoo.unfitted(name))
     again(zoo.fitted(name), zoo.table(seed=1)[0])
+
+
+@pytest.mark.parametrize("role", ["Classifier", "Regressor"])
+def test_the_smooth_members_of_the_automatic_ensemble(role, again):
+    again(zoo.smooth_ensemble(role), zoo.table(seed=1)[0])
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
 import ensembla
+from ensembla.ensemble.auto.estimators import AutoEnsembleClassifier
 from ensembla.files.onnx import graph, onnx_inputs, to_onnx, trees
 from ensembla.files.onnx.registry import TWINS
 from tests.reference import zoo
@@ -213,6 +214,19 @@ def test_nested_ensembles_with_columns_passed_through(y):
     members = [("bag", bag), ("hard", clone(bag).set_params(voting="hard")), ("inner", inner)]
     stack = ensembla.StackingClassifier(members, shallow(0, depth=9), passthrough=True, cv=2)
     assert_same_in_onnx(stack.fit(X, y), ROWS)
+
+
+@pytest.mark.parametrize("role", ["Classifier", "Regressor"])
+def test_the_smooth_members_of_the_automatic_ensemble(role):
+    assert_same_in_onnx(zoo.smooth_ensemble(role), ROWS, 1e-9)
+
+
+@pytest.mark.parametrize("columns", [["town"], ["count"], ["constant"]])
+@pytest.mark.parametrize("kind", ["linear", "kernel"])
+def test_smooth_members_with_few_kinds_of_column_and_a_tuned_threshold(kind, columns):
+    model = AutoEnsembleClassifier(metric="f1", members=[kind], random_state=0)
+    model.fit(X.assign(constant=1)[columns], (X["town"] == "Oslo") | (X["count"] > 6))
+    assert_same_in_onnx(model, ROWS.assign(constant=1), 1e-9)
 
 
 def test_a_loaded_model_gives_the_same_graph(tmp_path):

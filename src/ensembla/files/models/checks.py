@@ -50,6 +50,24 @@ def is_count(value: Any, expected: float) -> bool:
     return isinstance(value, int | np.integer) and value == expected
 
 
+def is_of(value: Any, name: str) -> bool:
+    """Test for one of our records, without importing its module."""
+    return type(value).__name__ == name and type(value).__module__.startswith("ensembla.")
+
+
+def member(model: Any, n_columns: int | None, classes: np.ndarray | None) -> None:
+    """Check what a fitted member states against its ensemble's columns and classes."""
+    require(hasattr(model, "fit"), "a member is no estimator")
+    state = vars(model)
+    sound = n_columns is None or is_count(state.get("n_features_in_", n_columns), n_columns)
+    require(sound, "a member reads other columns")
+    if classes is not None and has_classes(model) and "classes_" in state:
+        require(
+            set(np.asarray(model.classes_).tolist()) <= set(classes.tolist()),
+            "a member knows other classes",
+        )
+
+
 def columns(model: Any) -> Schema:
     """Check a model's schema against the attributes that repeat it."""
     schema = model.schema_

@@ -55,12 +55,15 @@ class Kind:
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
 class Record(Kind):
-    """A dataclass or named tuple, saved as its fields."""
+    """A dataclass or named tuple, saved as its fields. The dicts `emptied` lose their content."""
+
+    emptied: tuple[str, ...] = ()
 
     def _state(self, value: Any) -> State:
         names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
-        return {name: getattr(value, name) for name in names}
+        return {name: {} if name in self.emptied else getattr(value, name) for name in names}
 
     def _build(self, cls: Any, state: State) -> Any:
         return cls(**state)

@@ -4,10 +4,11 @@ These names, and those of the attributes saved with them, are part of the format
 moved or renamed, only its home changes here.
 """
 
-from ensembla.files.models import boosting_checks, checks, member_checks
+from ensembla.files.models import auto_checks, boosting_checks, checks, member_checks
 from ensembla.files.models.errors import ModelFileError
 from ensembla.files.models.kinds import Estimator, Kind, Record, SchemaKind
 
+_AUTO = "ensembla.ensemble.auto"
 _SPLITTERS = (
     *("KFold", "GroupKFold", "StratifiedKFold", "StratifiedGroupKFold", "TimeSeriesSplit"),
     *("ShuffleSplit", "GroupShuffleSplit", "StratifiedShuffleSplit"),
@@ -34,6 +35,18 @@ KINDS: dict[str, Kind] = {
     "StackingRegressor": Estimator("ensembla.StackingRegressor", member_checks.stacking),
     "VotingClassifier": Estimator("ensembla.VotingClassifier", member_checks.voting),
     "VotingRegressor": Estimator("ensembla.VotingRegressor", member_checks.voting),
+    "AutoEnsembleClassifier": Estimator(
+        f"{_AUTO}.estimators.AutoEnsembleClassifier", auto_checks.ensemble
+    ),
+    "AutoEnsembleRegressor": Estimator(
+        f"{_AUTO}.estimators.AutoEnsembleRegressor", auto_checks.ensemble
+    ),
+    "SmoothClassifier": Estimator(f"{_AUTO}.smooth.SmoothClassifier", auto_checks.smooth),
+    "SmoothRegressor": Estimator(f"{_AUTO}.smooth.SmoothRegressor", auto_checks.smooth),
+    "Features": Record(f"{_AUTO}.features.Features", auto_checks.features),
+    "Blend": Record(f"{_AUTO}.blend.Blend", auto_checks.blend),
+    # Every tried member's held-out predictions can outweigh the model itself.
+    "HeldOut": Record(f"{_AUTO}.judging.HeldOut", auto_checks.held_out, emptied=("members",)),
     "Calibration": Record("ensembla.ensemble.calibration.Calibration", member_checks.calibration),
     "Training": Record("ensembla.ensemble.training.Training", member_checks.training),
     "RecodedClassifier": Estimator("ensembla.ensemble.members.RecodedClassifier"),

@@ -8,8 +8,9 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
 import ensembla
+from ensembla.ensemble.auto import estimators, smooth
 from ensembla.ensemble.members import RecodedClassifier
-from ensembla.files.onnx import boosting, combining, foreign
+from ensembla.files.onnx import auto, boosting, combining, foreign
 from ensembla.files.onnx.columns import Table
 from ensembla.files.onnx.converted import Converted
 from ensembla.files.onnx.twin import Twin
@@ -27,6 +28,8 @@ TWINS: dict[type, type[Twin]] = {
     **dict.fromkeys(_both(ensembla, "Bagging"), combining.Bagging),
     **dict.fromkeys(_both(ensembla, "Stacking"), combining.Stacking),
     **dict.fromkeys(_both(ensembla, "GradientBoosting"), boosting.GradientBoosting),
+    **dict.fromkeys(_both(estimators, "AutoEnsemble"), auto.AutoEnsemble),
+    **dict.fromkeys(_both(smooth, "Smooth"), auto.Smooth),
     ensembla.VotingClassifier: combining.VotingClassifier,
     ensembla.VotingRegressor: combining.VotingRegressor,
     **dict.fromkeys(_both(tree, "DecisionTree", "ExtraTree"), foreign.Forest),
