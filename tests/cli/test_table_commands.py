@@ -97,6 +97,26 @@ def test_every_method_is_scored_honestly_on_near_copies(method, option, command)
     assert (score["how"] == "time-ordered") == (option == "--time")
 
 
+@pytest.mark.parametrize("method", methods.METHODS)
+def test_duplicated_rows_are_counted_and_do_not_flatter(method, command):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(120, 3))).add_prefix("x")
+    pd.concat([table.assign(y=random.choice(["p", "q"], 120))] * 3).to_csv("t.csv")
+    result = command("fit", "t.csv", "--target", "y", "--drop", 1, "--method", method, "--json")
+    assert (result["duplicated_rows"], result["giveaway_columns"]) == (240, [])
+    assert "Found 240 duplicated rows" in result["notes"][0]
+    assert result["score"]["model"]["accuracy"] < 0.65
+
+
+def test_a_column_that_gives_the_target_away_is_named(command, frame):
+    frame.assign(latin=frame["species"].str[:2], kg=frame["body_mass_g"] / 1e3).to_csv("t.csv")
+    printed = command("fit", "t.csv", "--target", "species", "--method", "tree")
+    assert "Warning: 'latin' alone gives the target away" in printed
+    assert printed.count("Warning") == 1
+    result = command("fit", "t.csv", "--target", "body_mass_g", "--method", "tree", "--json")
+    assert result["giveaway_columns"] == ["kg"]
+
+
 def test_settings_and_the_seed_reach_the_model(command):
     settings = [
         "n_estimators=7",

@@ -12,6 +12,8 @@ _MEASURES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "roc_auc": "ROC AUC",
+    "log_loss": "log loss",
+    "f1": "F1",
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "mean absolute error",
@@ -45,7 +47,7 @@ def column_lines(columns: Sequence[tuple[str, str, str]]) -> list[str]:
 def score_lines(score: "Score") -> list[str]:
     guess = "commonest class" if "accuracy" in score.model else "mean"
     rows = [
-        (_MEASURES.get(name, name), _figure(name, value), _figure(name, score.baseline[name]))
+        (measure_name(name), figure(name, value), figure(name, score.baseline[name]))
         for name, value in score.model.items()
     ]
     table = aligned([("", "model", f"always the {guess}"), *rows])
@@ -57,7 +59,11 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
 
 
-def _figure(name: str, value: float) -> str:
+def measure_name(name: str) -> str:
+    return _MEASURES.get(name, name)
+
+
+def figure(name: str, value: float) -> str:
     return f"{value:.5g}" if name in ("rmse", "mae") else f"{value:z.3f}"
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from ensembla.cli import display
+from ensembla.cli.leaderboard import leaderboard_facts, leaderboard_lines
 from ensembla.cli.methods import DEFAULT_METHOD, METHODS, build
 from ensembla.cli.options import (
     AsJson,
@@ -37,6 +38,14 @@ def fit(
         Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
     ] = None,
     method: Annotated[str, Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD,
+    metric: Annotated[
+        Literal["log_loss", "accuracy", "balanced_accuracy", "f1", "roc_auc", "rmse", "mae", "r2"]
+        | None,
+        Option(metavar="NAME", help="What auto aims at: log_loss or rmse by default; f1, mae, ..."),
+    ] = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="How long auto may take to fit.")
+    ] = None,
     task: Annotated[
         Literal["classification", "regression"] | None,
         Option(help="By default this follows from the target."),
@@ -51,6 +60,9 @@ def fit(
     time: Annotated[
         str | None, Option(metavar="COL", help="Score later rows from earlier ones.")
     ] = None,
+    group_copies: Annotated[
+        bool, Option(help="Hold rows that are copies of each other back together.")
+    ] = True,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0,
     settings: Annotated[
         list[str] | None,
@@ -61,25 +73,46 @@ def fit(
     """Train a model on a table, score it on rows it did not see, and save it."""
     if method not in METHODS:
         raise BadParameter(f"{method!r} is not one of {', '.join(METHODS)}", param_hint="--method")
-    parameters = dict(map(_parse_setting, settings or ()))
+    parameters = _auto_settings(method, metric, time_limit, group_copies)
+    parameters |= dict(map(_parse_setting, settings or ()))
     refuse_overwriting(output, data)
     if output is not None:
         check_writable(output)
 
+    from ensembla.cli import cautions
+    from ensembla.diagnostics.pitfalls import find_pitfalls
     from ensembla.files.tables.training import Roles, read_training_table
 
     roles = Roles(target, task, weight, group, time, drop or [], text or [], number or [])
     table = read_training_table(data, roles, reading)
     model = build(method, table.target.task, seed, parameters)
+    pitfalls = find_pitfalls(table.X, table.y, table.target.task == "classification")
+    table = cautions.guarded(table, pitfalls, parameters.get("group_copies", group_copies), method)
     display.note(table.notes)
     (display.note if as_json else display.say)(_table_lines(table))
     training = _train(model, table, method, seed, parameters, output)
+    warnings = cautions.warnings(pitfalls)
     if as_json:
-        display.say_json(_result(model, table, training, output))
+        display.note(warnings)
+        display.say_json(_result(model, table, training, output) | cautions.facts(pitfalls))
     else:
         ending = f"Saved to {output}." if output else "Not saved; name a file with -o."
         learnt = f"{type(model).__name__} learnt from all {len(table.y):,} rows. {ending}"
-        display.say([*display.score_lines(training.score), learnt])
+        members = leaderboard_lines(model) if method == "auto" else []
+        display.say([*members, *display.score_lines(training.score), *warnings, learnt])
+
+
+def _auto_settings(
+    method: str, metric: str | None, time_limit: float | None, group_copies: bool
+) -> dict[str, Any]:
+    if time_limit is not None and not 0 < time_limit < float("inf"):
+        raise BadParameter("give a number of seconds above 0", param_hint="--time-limit")
+    if method == "auto":
+        return {"metric": metric, "time_limit": time_limit, "group_copies": group_copies}
+    if metric is not None or time_limit is not None:
+        option = "--time-limit" if metric is None else "--metric"
+        raise BadParameter("it applies only to --method auto", param_hint=option)
+    return {}
 
 
 def _train(
@@ -139,5 +172,6 @@ def _result(model: Any, table: "TrainingTable", training: Any, output: Path | No
             for column in table.columns
         ],
         "score": asdict(training.score),
+        **leaderboard_facts(model),
         "notes": table.notes,
     }

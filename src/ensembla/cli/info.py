@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ensembla.cli import display
+from ensembla.cli.leaderboard import leaderboard_facts, leaderboard_lines
 from ensembla.cli.options import AsJson, ModelPath, Trust
 from ensembla.files.tables.names import counted, listing
 
@@ -24,6 +25,8 @@ def info(model: ModelPath, trust: Trust = None, as_json: AsJson = False) -> None
     display.say([*display.aligned(_summary(saved, facts)), "Columns:"])
     columns = [(each["name"], each["kind"], _levels(each["levels"])) for each in facts["columns"]]
     display.say(display.column_lines(columns))
+    if facts["leaderboard"]:
+        display.say(leaderboard_lines(saved.model))
     if saved.training.score is not None:
         display.say(display.score_lines(saved.training.score))
 
@@ -41,6 +44,7 @@ def _facts(saved: "Saved") -> dict[str, Any]:
         "rows": training.rows,
         "columns": [{"name": c.name, "kind": c.kind, "levels": c.levels} for c in columns],
         "score": training.score and asdict(training.score),
+        **leaderboard_facts(saved.model),
         "format_version": saved.format_version,
     }
 

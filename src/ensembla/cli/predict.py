@@ -85,7 +85,9 @@ def _predictions(
 def _outputs(saved: "Saved", X: "pa.Table", proba: bool) -> list[Any]:
     import pyarrow as pa
 
+    from ensembla.diagnostics.scores import decisions
+
     if not proba:
         return [saved.model.predict(X)]
     probabilities = saved.model.predict_proba(X)
-    return [pa.array(saved.classes).take(probabilities.argmax(axis=1)), *probabilities.T]
+    return [pa.array(saved.classes).take(decisions(saved.model, probabilities)), *probabilities.T]

@@ -2,22 +2,17 @@
 
 import numpy as np
 
+from ensembla.ensemble.copies import hash_rows
 from ensembla.inputs.schema import Schema
 from ensembla.inputs.table import take_rows
 
 _EXAMINED = 256
 _KEPT = 32
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def row_hashes(schema: Schema, X: object) -> np.ndarray:
-    """32 bits for each row. Model files keep some, so the formula must not change."""
-    matrix = np.nan_to_num(schema.encode(X).astype(np.float64), nan=np.inf)
-    hashes = np.zeros(len(matrix), dtype=np.uint64)
-    for bits in matrix.view(np.uint64).T:
-        hashes = (hashes ^ bits) * _MIX
-        hashes ^= hashes >> np.uint64(32)
-    return hashes.astype(np.uint32)
+    """32 bits for each row."""
+    return hash_rows(schema.encode(X)).astype(np.uint32)
 
 
 def witnesses(schema: Schema, X: object, n_rows: int) -> list[int]:

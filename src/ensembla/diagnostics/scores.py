@@ -43,13 +43,19 @@ class Predictions:
         return Predictions(values, np.concatenate(chances) if len(chances) == len(parts) else None)
 
 
+def decisions(model: Any, probabilities: np.ndarray) -> np.ndarray:
+    """The class codes that ``predict`` gives: the most probable, unless a threshold was tuned."""
+    return model.decide(probabilities) if hasattr(model, "decide") else probabilities.argmax(axis=1)
+
+
 def predict_codes(model: Any, X: Any, classes: np.ndarray | None) -> Predictions:
     """Predict, with labels as positions in ``classes``, which may be more than the model saw."""
     if classes is None:
         return Predictions(model.predict(X))
     positions = {label: code for code, label in enumerate(classes.tolist())}
     if len(classes) == len(model.classes_) == 2 and hasattr(model, "predict_proba"):
-        return Predictions.from_probabilities(model.predict_proba(X))
+        probabilities = model.predict_proba(X)
+        return Predictions(decisions(model, probabilities), probabilities[:, 1])
     n_rows, step = X.shape[0], MOST_PROBABILITIES // len(classes)
     blocks = (np.arange(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
     parts = [X] if n_rows <= step else (take_rows(X, rows) for rows in blocks)

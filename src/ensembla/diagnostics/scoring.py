@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
+from ensembla.diagnostics.auto_score import held_out_score, scores_itself
 from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure, predict_codes
 from ensembla.ensemble.splits import Plan, plan_in_time, plan_splits
 from ensembla.inputs.parameters import whole_number
@@ -54,8 +55,13 @@ def fit_and_score(
     """Fit ``model`` on all ``rows`` and estimate how it will do on new ones.
 
     The score is out of bag if that is allowed, the model has one and the rows have no times.
-    Otherwise copies of the model learn from some rows and predict the others.
+    Otherwise copies of the model learn from some rows and predict the others. The automatic
+    ensemble does that by itself.
     """
+    if scores_itself(model):
+        with _progress_shown(model, verbose):
+            model.fit(rows.X, rows.y, rows.weights, rows.groups, rows.times)
+        return held_out_score(model, rows.groups is not None)
     rows = _arranged(model, rows, seed)
     classes, truth = encode_labels(rows.y) if is_classifier(model) else (None, rows.y)
     n_groups = len(rows.y if rows.groups is None else np.unique(rows.groups))

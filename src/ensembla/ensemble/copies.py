@@ -4,16 +4,31 @@ A repeat is not always a copy. In a table of a few yes-or-no columns every row r
 new rows: holding all of a row's repeats back would misjudge the model as badly.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import coo_array
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 # A repeat is a copy if independent columns would give fewer repeats of that row than this.
 _UNLIKELY = 0.05
-# Copies agree on the target. Where more than this share of repeats do not, chance is at work.
+# Copies agree on the target. Where more than this share of repeats do not, chance is at work; that
+# matters only if they are more than a few of the rows.
 _MOST_DISAGREEING = 0.2
+_FEW = 0.1
 # The later columns of a wide table would only confirm what this many have shown.
 _ENOUGH_COLUMNS = 200
+
+
+class Repeats(NamedTuple):
+    """Of the `n_repeats` rows that equal an earlier one, target included, `n_copies` are copies.
+
+    `originals` gives for each row the first that it is to be held back with; None if itself for all.
+    """
+
+    n_repeats: int = 0
+    n_copies: int = 0
+    originals: np.ndarray | None = None
 
 
 def hash_rows(matrix: np.ndarray) -> np.ndarray:
@@ -26,15 +41,12 @@ def hash_rows(matrix: np.ndarray) -> np.ndarray:
     return hashes
 
 
-def find_copies(matrix: np.ndarray, target: np.ndarray) -> np.ndarray | None:
-    """Return for each row the position of its original, or None if every row is one.
-
-    `target` holds quantities or class codes.
-    """
+def find_repeats(matrix: np.ndarray, target: np.ndarray) -> Repeats:
+    """Look through an encoded table, whose `target` holds quantities or class codes."""
     _, firsts, kinds, counts = np.unique(hash_rows(matrix), True, True, True)
     repeated = np.flatnonzero(counts > 1)
     if not len(repeated):
-        return None
+        return Repeats()
     varied = [column for column in matrix.T if (column[firsts] != column[0]).any()]
     log_chance = np.full(len(repeated), np.log(len(firsts)))
     for column in [*varied[:: 1 + len(varied) // _ENOUGH_COLUMNS], target]:
@@ -42,14 +54,12 @@ def find_copies(matrix: np.ndarray, target: np.ndarray) -> np.ndarray | None:
         log_chance += np.log(sizes[values[repeated]] / len(firsts))
     copied = repeated[log_chance < np.log(_UNLIKELY)]
     disagrees = np.bincount(kinds, target != target[firsts[kinds]]) > 0
-    if not len(copied) or disagrees[copied].mean() > _MOST_DISAGREEING:
-        return None
-    return np.where(np.isin(kinds, copied), firsts[kinds], np.arange(len(kinds)))
-
-
-def count_copies(originals: np.ndarray | None) -> int:
-    """Return the number of rows that copy an earlier one."""
-    return 0 if originals is None else int((originals != np.arange(len(originals))).sum())
+    is_copied, is_repeat = np.isin(kinds, copied), np.ones(len(kinds), dtype=bool)
+    is_repeat[np.unique(hash_rows(np.c_[kinds, target]), return_index=True)[1]] = False
+    n_repeats, n_copies = int(is_repeat.sum()), int(is_repeat[is_copied].sum())
+    if not n_copies or (is_copied.mean() > _FEW and disagrees[copied].mean() > _MOST_DISAGREEING):
+        return Repeats(n_repeats)
+    return Repeats(n_repeats, n_copies, np.where(is_copied, firsts[kinds], np.arange(len(kinds))))
 
 
 def with_copies(groups: np.ndarray | None, originals: np.ndarray | None) -> np.ndarray | None:

@@ -115,6 +115,13 @@ def test_columns_that_teach_nothing_are_left_out_and_said_to_be(tmp_path):
     assert train(path, roles={"number": ["id"]}).X.column_names == ["id", "x"]
 
 
+def test_an_identifier_is_told_by_its_name_and_its_variety(tmp_path):
+    rows = [f"{n * 7},{n * 9},{n % 5},{n * 3},{'ab'[n % 2]}" for n in [*range(40), 0]]
+    table = train(put(tmp_path, "\n".join(["PassengerId,order id,shop_id,paid,label", *rows])))
+    assert table.X.column_names == ["shop_id", "paid"]
+    assert [c.remark for c in table.columns[:2]] == ["an identifier"] * 2
+
+
 def test_parquet_types_are_believed(tmp_path):
     columns = {
         "code": ["1", "2"],

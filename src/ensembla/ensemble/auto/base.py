@@ -17,7 +17,7 @@ from ensembla.ensemble.auto.metrics import Metric
 from ensembla.ensemble.auto.roster import MEMBERS, choose_candidates
 from ensembla.ensemble.auto.schedule import plan_schedule, read_times
 from ensembla.ensemble.auto.trials import Trials, refit
-from ensembla.ensemble.copies import count_copies, find_copies, with_copies
+from ensembla.ensemble.copies import Repeats, find_repeats, with_copies
 from ensembla.ensemble.outputs import member_output
 from ensembla.ensemble.training import Training, read_training
 from ensembla.inputs.estimator import TableEstimator, replacing_fit
@@ -177,8 +177,8 @@ class AutoEnsemble(TableEstimator):
         if data.weights is not None:
             shares = data.weights / data.weights.max()
             data = replace(data, weights=None if shares.min() == 1 else shares / shares.mean())
-        originals = find_copies(data.X, data.y) if self.group_copies else None
-        return replace(data, groups=with_copies(data.groups, originals)), count_copies(originals)
+        found = find_repeats(data.X, data.y) if self.group_copies else Repeats()
+        return replace(data, groups=with_copies(data.groups, found.originals)), found.n_copies
 
 
 def _dense(matrix: Any) -> np.ndarray:

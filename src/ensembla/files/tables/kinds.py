@@ -20,6 +20,9 @@ _MANY = 10
 _FEW_WORDS = 3
 _ROWS_TO_TELL = 30
 _COUNTER_NAME = re.compile(r"id|index|row( ?(names?|id|number))?|unnamed: 0|column1|index level 0")
+_IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[dD]$")
+# An identifier may repeat where rows were duplicated; one that repeats more names a kind of row.
+_IDENTIFIER_SHARE = 0.9
 _CODE = r"^0\d+$"
 
 
@@ -144,6 +147,10 @@ def _why_useless(column: ReadColumn) -> str | None:
         is_named = column.name != default_name(0)
         if (steps > 0).all() and (is_named or np.median(steps) == 1):
             return "row numbers"
+    is_code = column.kind == "category" or pa.types.is_integer(values.type)
+    named = is_code and _IDENTIFIER_NAME.search(column.name)
+    if named and len(values.unique()) >= _IDENTIFIER_SHARE * len(values):
+        return "an identifier"
     return None
 
 
