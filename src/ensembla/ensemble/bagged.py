@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
 from ensembla.inputs.outputs import Outputs
 from ensembla.inputs.parameters import draw_seeds, flag, whole_number
@@ -22,7 +23,10 @@ _BATCHES_PER_CORE = 8
 
 
 class Bagged(Averaging):
-    """An ensemble whose member i learns from the sample that `sampling_` draws with `seeds_[i]`."""
+    """An ensemble whose member i learns from the sample that `sampling_` draws with `seeds_[i]`.
+
+    After a fit on a Dask collection there is no `sampling_`: it would be as long as the table.
+    """
 
     n_estimators: int
     oob_score: bool | Callable[[Any, Any], float]
@@ -40,13 +44,13 @@ class Bagged(Averaging):
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
         """The rows that each member drew, each as often as it was drawn."""
-        self._require_fitted("seeds_")
+        self._require_sampling()
         return [self.sampling_.drawn_rows(seed) for seed in self.seeds_]
 
     @property
     def estimators_oob_samples_(self) -> list[np.ndarray]:
         """The rows that each member has not seen."""
-        self._require_fitted("seeds_")
+        self._require_sampling()
         return [np.flatnonzero(self.sampling_.out_of_bag(seed)) for seed in self.seeds_]
 
     def __len__(self) -> int:
@@ -58,6 +62,11 @@ class Bagged(Averaging):
 
     def __bool__(self) -> bool:
         return True
+
+    def _require_sampling(self) -> None:
+        self._require_fitted("seeds_")
+        if "sampling_" not in vars(self):
+            raise NotFittedError("This model was fitted on a Dask collection, and lists no rows.")
 
     def _plan_members(self, sampling: Sampling) -> np.ndarray:
         """Set `sampling_` and `seeds_`; return the seeds of the members that are still to fit."""
@@ -74,7 +83,8 @@ class Bagged(Averaging):
                     "Out of bag estimation is only available if rows are left out: "
                     "set bootstrap=True, or oob_score=False."
                 )
-            if len(earlier) and not sampling.draws_like(self.sampling_):
+            before = vars(self).get("sampling_")
+            if len(earlier) and not (before and sampling.draws_like(before)):
                 raise ValueError(
                     "oob_score with warm_start needs the same rows and sampling as before."
                 )

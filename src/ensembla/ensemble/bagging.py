@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from ensembla.ensemble.bagging_base import Bagging
 from ensembla.inputs.outputs import Outputs
 from ensembla.inputs.parameters import flag, one_of
+from ensembla.runtime.backend import lazy_on_partitions
 from ensembla.tree.averaging import AveragingClassifier, AveragingRegressor
 from ensembla.tree.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -84,10 +85,12 @@ class BaggingClassifier(AveragingClassifier, Bagging):
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = False
         return tags
 
+    @lazy_on_partitions
     def predict_proba(self, X: Any, **params: Any) -> np.ndarray:
         """Return the members' mean probabilities; in a hard vote, each class's share of it."""
         return self._mean_output(X, "predict_proba", params)
 
+    @lazy_on_partitions
     def predict_log_proba(self, X: Any, **params: Any) -> np.ndarray:
         """Return the logarithm of `predict_proba`."""
         self._require_fitted("seeds_")
@@ -98,6 +101,7 @@ class BaggingClassifier(AveragingClassifier, Bagging):
         return reduce(np.logaddexp, (logs for _, logs in answers)) - np.log(len(self))
 
     @available_if(lambda self: self._templates()[0].decision_function is not None)
+    @lazy_on_partitions
     def decision_function(self, X: Any, **params: Any) -> np.ndarray:
         """Return the mean of the members' scores."""
         means = self._mean_output(X, "decision_function", params)

@@ -25,6 +25,7 @@ from ensembla.inputs.schema import Matrix, Schema
 from ensembla.inputs.table import is_frame
 from ensembla.inputs.targets import group_codes, row_weights
 from ensembla.kernels.nodes import COLUMN_SHIFT
+from ensembla.runtime.backend import lazy_on_partitions, using
 from ensembla.runtime.threads import even_slices, thread_count
 from ensembla.tree.decision_tree import BaseDecisionTree
 from ensembla.tree.predict import Predictor
@@ -97,6 +98,7 @@ class Bagging(MetaEstimator, Bagged):
         self._require_fitted("seeds_")
         return self._trees_as_members if self._on_engine else self.members_
 
+    @lazy_on_partitions
     def predict(self, X: Any, **params: Any) -> np.ndarray:
         """Predict the members' mean, or each row's first most probable class."""
         return self._decide(self._mean_output(X, "predict", params))
@@ -233,7 +235,8 @@ class Bagging(MetaEstimator, Bagged):
             if count_rows(question.X) < enough_rows:
                 outputs = [task(question) for task in tasks]
             else:
-                outputs = dispatch(tasks, question, self.n_jobs)
+                with using(None):  # The members are here, and only fits are worth sending.
+                    outputs = dispatch(tasks, question, self.n_jobs)
             yield from zip((task.rows for task in tasks), outputs, strict=True)
 
     def _rows(self, position: int, out_of_bag: bool) -> Any:

@@ -1,4 +1,4 @@
-"""The one place from which work on members is sent to threads or processes.
+"""The one place from which work on members is sent to threads, processes or a cluster.
 
 A task is a picklable object with an `estimator`, called with the data that all tasks share.
 
@@ -6,13 +6,14 @@ A task is a picklable object with an `estimator`, called with the data that all 
   threads.
 - Other models may do neither (liblinear and libsvm have one random generator per process). They
   run in joblib's workers if `n_jobs` asks for several; otherwise in turn, each on its own threads.
+- With a backend active, all go there, one per core.
 """
 
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Protocol
 
 import joblib
@@ -20,12 +21,15 @@ from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
+from ensembla.ensemble.bagged import Bagged
+from ensembla.runtime.backend import Backend, active_backend
 from ensembla.runtime.progress import progress_bar
 from ensembla.runtime.threads import core_budget, raise_if_stopped, run_tasks, thread_count
 
 _THREAD_SAFE = ("ensembla.", "sklearn.tree.", "sklearn.ensemble._forest")
 # With fewer tasks than this per worker, one slow task would leave the other cores idle.
 _TASKS_PER_WORKER = 4
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class MemberTask(Protocol):
@@ -47,6 +51,9 @@ def dispatch(
     description: str = "Fitting members",
 ) -> list[Any]:
     """Return `[task(shared) for task in tasks]`, computed within the budget of `n_jobs`."""
+    if backend := active_backend():
+        with progress_bar(description, len(tasks), verbose) as advance, member_threads(n_jobs):
+            return _dispatch_to(backend, tasks, shared, advance)
     n_threads = thread_count(n_jobs)
     n_processes = joblib.effective_n_jobs(None) if n_jobs is None else n_threads
     in_turn, on_threads, in_processes = _sort_tasks(tasks, n_threads, n_processes)
@@ -90,6 +97,29 @@ def member_threads(n_jobs: int | None) -> Iterator[None]:
 def _native_pools(n_modules: int) -> ThreadpoolController:
     """Looking for the libraries takes milliseconds, and only an import can bring a new one."""
     return ThreadpoolController()
+
+
+def _dispatch_to(
+    backend: Backend, tasks: Sequence[MemberTask], shared: Any, advance: Callable[[int], None]
+) -> list[Any]:
+    """If tasks are too few to fill the cluster, bagged members stay here and spread their own."""
+    are_few = len(tasks) < _TASKS_PER_WORKER * backend.n_cores
+    results = {}
+    for position, task in enumerate(tasks):
+        if are_few and isinstance(task.estimator, Bagged):
+            results[position] = task(shared)
+            advance(1)
+    sent = [position for position in range(len(tasks)) if position not in results]
+    if sent:
+        calls = [partial(_run_on_worker, tasks[position], get_config()) for position in sent]
+        results.update(zip(sent, backend.run(calls, shared, lambda _: advance(1)), strict=True))
+    return [results[position] for position in range(len(tasks))]
+
+
+def _run_on_worker(task: MemberTask, config: dict[str, Any], shared: Any) -> Any:
+    turn = nullcontext() if _is_thread_safe(task.estimator) else _ONE_AT_A_TIME
+    with turn, config_context(**config):
+        return task(shared)
 
 
 def _sort_tasks(

@@ -110,7 +110,7 @@ def _describe_table(X: Any, labels: list[Any] | None, keep_text: bool) -> Schema
     except (TypeError, ValueError):
         columns = [_describe_column(X, position, name) for position, name in enumerate(names)]
     # Levels may be whole documents, which must not end up in a model that has no use for them.
-    return Schema(tuple(c if keep_text else _without_text(c) for c in columns), named)
+    return Schema(tuple(c if keep_text else without_text(c) for c in columns), named)
 
 
 def _describe_column(X: Any, position: int, name: str) -> Column:
@@ -121,6 +121,7 @@ def _describe_column(X: Any, position: int, name: str) -> Column:
         return Column(name, "category")
 
 
-def _without_text(column: Column) -> Column:
+def without_text(column: Column) -> Column:
+    """Drop a column's levels if they are text."""
     is_text = bool(column.levels) and isinstance(column.levels[0], str)
     return replace(column, levels=()) if is_text else column

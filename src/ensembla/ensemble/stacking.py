@@ -21,6 +21,7 @@ from ensembla.ensemble.training import Training, count_rows, prepend_columns, ta
 from ensembla.inputs.estimator import replacing_fit
 from ensembla.inputs.parameters import flag, one_of
 from ensembla.inputs.table import is_frame
+from ensembla.runtime.backend import lazy_on_partitions
 
 _FINAL = "final_estimator"
 # The default final model where a linear one could not read the columns.
@@ -81,6 +82,7 @@ class Stacking(NamedEnsemble):
         self.final_estimator = final_estimator
         return self
 
+    @lazy_on_partitions
     def predict(self, X: Any, **predict_params: Any) -> Any:
         """Return the final model's prediction; further arguments go to its `predict`."""
         features = self._final_features(X)
@@ -243,11 +245,13 @@ class StackingClassifier(ClassifierMixin, Stacking):
         self.verbose = verbose
 
     @_final_has("predict_proba")
+    @lazy_on_partitions
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return a probability per class; for several yes-or-no labels, that of each being 1."""
         return self._ask_final("predict_proba", X)
 
     @_final_has("decision_function")
+    @lazy_on_partitions
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the final model's scores."""
         return self._ask_final("decision_function", X)

@@ -24,6 +24,7 @@ from ensembla.ensemble.weighting import given_weights, learn_weights, weighted_m
 from ensembla.inputs.estimator import replacing_fit
 from ensembla.inputs.parameters import ParameterError, flag, one_of
 from ensembla.rules import vote
+from ensembla.runtime.backend import lazy_on_partitions
 
 
 class Voting(NamedEnsemble):
@@ -165,6 +166,7 @@ class VotingClassifier(ClassifierMixin, Voting):
         self.learned_weights_ = self._learn_weights(outputs, held_out)
         return self
 
+    @lazy_on_partitions
     def predict(self, X: Any) -> np.ndarray:
         """Return the class that wins the vote."""
         if self.voting == "soft":
@@ -180,6 +182,7 @@ class VotingClassifier(ClassifierMixin, Voting):
         return True
 
     @available_if(_is_soft)
+    @lazy_on_partitions
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the weighted mean of the members' probabilities."""
         return vote.soft_vote(*self._weighted_ballots(X, soft=True))
@@ -323,6 +326,7 @@ class VotingRegressor(RegressorMixin, Voting):
             self.learned_weights_ = learn_weights(outputs, held_out.y, held_out.weights)
         return self
 
+    @lazy_on_partitions
     def predict(self, X: Any) -> np.ndarray:
         """Return the weighted mean or median of the members' predictions."""
         weights = self.weights_

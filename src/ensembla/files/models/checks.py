@@ -130,10 +130,12 @@ def forest(model: Any) -> None:
 
 def bags(model: Any, n_members: int) -> None:
     """Check a bagged ensemble's seeds and out-of-bag results."""
-    require(type(model.sampling_) is Sampling, "an ensemble has no sampling plan")
     sound = n_members and is_array(model.seeds_, np.int64, n_members) and model.seeds_.min() >= 0
     require(sound, "members and seeds differ")
-    n_rows, state = model.sampling_.n_rows, vars(model)
+    # A fit on a Dask collection keeps nothing per row.
+    plan, state = vars(model).get("sampling_"), vars(model)
+    require(type(plan) is Sampling or "sampling_" not in state, "an ensemble has no sampling plan")
+    n_rows = plan and plan.n_rows
     for name in {"oob_prediction_", "oob_decision_function_"} & set(state):
         width = model.n_outputs_ if name == "oob_prediction_" else max(model._widths)
         shape = state[name].shape
