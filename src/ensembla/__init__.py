@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ensembla import theory as theory
+    from ensembla.ensemble.adaboost.classifier import AdaBoostClassifier as AdaBoostClassifier
+    from ensembla.ensemble.adaboost.regressor import AdaBoostRegressor as AdaBoostRegressor
     from ensembla.ensemble.bagging import BaggingClassifier as BaggingClassifier
     from ensembla.ensemble.bagging import BaggingRegressor as BaggingRegressor
     from ensembla.ensemble.forest import ExtraTreesClassifier as ExtraTreesClassifier
@@ -35,6 +37,8 @@ __version__ = "0.1.0"
 
 # Public name -> the module that defines it.
 _HOMES: dict[str, str] = {
+    "AdaBoostClassifier": "ensemble.adaboost.classifier",
+    "AdaBoostRegressor": "ensemble.adaboost.regressor",
     "BaggingClassifier": "ensemble.bagging",
     "BaggingRegressor": "ensemble.bagging",
     "DecisionTreeClassifier": "tree.decision_tree",

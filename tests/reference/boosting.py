@@ -59,10 +59,10 @@ def newton_scores(X, y, weights, loss, baseline, *, n_rounds, rate, l2, **limits
     return scores
 
 
-def samme_errors(X, y, n_rounds, max_depth, criterion):
+def samme_errors(X, y, first_weights, n_rounds, max_depth, criterion):
     """Return each round's ε, and the ensemble's training error after it."""
     n_classes = y.max() + 1
-    weights, votes = np.full(len(y), 1 / len(y)), np.zeros((len(y), n_classes))
+    weights, votes = first_weights / first_weights.sum(), np.zeros((len(y), n_classes))
     errors, training_errors = [], []
 
     def score(rows):
@@ -76,7 +76,7 @@ def samme_errors(X, y, n_rounds, max_depth, criterion):
         errors.append(weights[voted != y].sum())
         vote = np.log((1 - errors[-1]) / errors[-1] * (n_classes - 1))
         votes[np.arange(len(y)), voted] += vote
-        training_errors.append(np.mean(votes.argmax(axis=1) != y))
+        training_errors.append(np.average(votes.argmax(axis=1) != y, weights=first_weights))
         weights *= np.exp(vote * (voted != y))
         weights /= weights.sum()
     return np.array(errors), np.array(training_errors)

@@ -10,8 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
 from ensembla.ensemble.gradient_rounds import Rounds
-from ensembla.ensemble.losses import LogLoss, Loss, Poisson
-from ensembla.ensemble.stopping import drop_weightless, read_validation, set_up_watch
+from ensembla.ensemble.losses import LogLoss, Loss, Poisson, Weights
+from ensembla.ensemble.stopping import Watch, drop_weightless, read_validation, set_up_watch
 from ensembla.ensemble.training import Training, read_training
 from ensembla.inputs.estimator import TableEstimator, replacing_fit
 from ensembla.inputs.parameters import (
@@ -22,9 +22,10 @@ from ensembla.inputs.parameters import (
     whole_number,
 )
 from ensembla.kernels.histogram.criteria import Newton
+from ensembla.runtime.backend import lazy_on_partitions
 from ensembla.runtime.progress import progress_bar
 from ensembla.runtime.threads import thread_count
-from ensembla.tree.histogram.bins import bin_limit, choose_bins, count_levels
+from ensembla.tree.histogram.bins import Bins, bin_limit, choose_bins, count_levels
 from ensembla.tree.histogram.growers import Grower, LocalGrower
 from ensembla.tree.histogram.planner import Planner, Shape
 from ensembla.tree.histogram.shards import GradientShard, Objective
@@ -87,8 +88,6 @@ class GradientBoosting(TableEstimator):
         Early stopping watches `X_val` if it is given, and otherwise rows held out from `X`: whole
         `groups`, if there are any.
         """
-        n_rounds = whole_number("n_estimators", self.n_estimators, 1)
-        rate = real_number("learning_rate", self.learning_rate, 0)
         matrix = self._learn_schema(X, self.categorical_features)
         data = read_training(matrix, y, sample_weight, groups, classify=is_classifier(self))
         if data.classes is not None:
@@ -100,18 +99,36 @@ class GradientBoosting(TableEstimator):
         )
         data, watch = set_up_watch(self, _with_usable_weights(drop_weightless(data)), given, seed)
         self.baseline_ = loss.baseline(data.y, data.weights)
+        n_threads = thread_count(self.n_jobs)
+        level_counts = count_levels(data.X, self.schema_.n_levels)
+        bins = choose_bins(data.X, level_counts, bin_limit(self.max_bins), n_threads)
+        total_weight = len(data) if data.weights is None else data.weights.sum()
+        planner, objective = self._plan(bins, loss, len(data), total_weight, seed)
+        rows = data.X, data.y, data.weights
+        shard = GradientShard(bins, *rows, objective, planner.max_nodes, n_threads)
+        self._boost(LocalGrower(planner, shard), loss, watch, data.weights)
+        return self
+
+    def _plan(
+        self, bins: Bins, loss: Loss, n_rows: int, total_weight: float, seed: int
+    ) -> tuple[Planner, Objective]:
+        """Set the grower up from facts about the whole table, and from `baseline_`."""
+        rule, shape = self._rule(loss, n_rows), self._shape(loss, total_weight, seed)
+        subsample = real_number("subsample", self.subsample, 0, 1, "(]")
+        objective = Objective(loss.code, self.baseline_, rule.count_bits, subsample, seed)
+        return Planner(bins, rule, shape, n_rows, thread_count(self.n_jobs)), objective
+
+    def _boost(self, grower: Grower, loss: Loss, watch: Watch | None, weights: Weights) -> None:
+        """Run the rounds over rows that may be anywhere; see `Rounds` for `weights`."""
+        n_rounds = whole_number("n_estimators", self.n_estimators, 1)
         self.n_trees_per_iteration_ = n_outputs = len(self.baseline_)
-        with (
-            self._make_grower(data, loss, seed) as grower,
-            progress_bar("Boosting", n_rounds * n_outputs, self.verbose) as advance,
-        ):
-            rounds = Rounds(grower, loss, self.baseline_, rate, data.weights, advance)
+        with grower, progress_bar("Boosting", n_rounds * n_outputs, self.verbose) as advance:
+            rounds = Rounds(grower, loss, self.baseline_, self.learning_rate, weights, advance)
             trees = (
                 rounds.run_watched(n_rounds, watch, self.n_jobs) if watch else rounds.run(n_rounds)
             )
         self.validation_loss_ = np.array(watch.losses if watch else [])
         self._adopt_trees(trees, grower.planner.gains())
-        return self
 
     def _adopt_trees(self, trees: Trees, gains: np.ndarray) -> None:
         self.trees_, self.n_estimators_ = trees, len(trees) // len(self.baseline_)
@@ -119,20 +136,6 @@ class GradientBoosting(TableEstimator):
         self.feature_importances_ = as_shares(by_column)
         # Made now, since scikit-learn requires that `predict` leaves an estimator unchanged.
         _ = self._predictor
-
-    def _make_grower(self, data: Training, loss: Loss, seed: int) -> Grower:
-        n_threads = thread_count(self.n_jobs)
-        total_weight = len(data) if data.weights is None else data.weights.sum()
-        rule, shape = self._rule(loss, len(data)), self._shape(loss, total_weight, seed)
-        subsample = real_number("subsample", self.subsample, 0, 1, "(]")
-        objective = Objective(loss.code, self.baseline_, rule.count_bits, subsample, seed)
-        level_counts = count_levels(data.X, self.schema_.n_levels)
-        bins = choose_bins(data.X, level_counts, bin_limit(self.max_bins), n_threads)
-        planner = Planner(bins, rule, shape, len(data), n_threads)
-        rows = data.X, data.y, data.weights
-        return LocalGrower(
-            planner, GradientShard(bins, *rows, objective, planner.max_nodes, n_threads)
-        )
 
     def _rule(self, loss: Loss, n_rows: int) -> Newton:
         # Poisson's hessian is in the units of y; the fit should not depend on those.
@@ -145,7 +148,7 @@ class GradientBoosting(TableEstimator):
             min_hessian=unit * _LEAST_HESSIAN if loss.has_link else 0.0,
             l2=unit * real_number("l2_regularization", self.l2_regularization, 0),
             is_bounded=self.monotonic_cst is not None,
-            learning_rate=float(self.learning_rate),
+            learning_rate=real_number("learning_rate", self.learning_rate, 0),
             longest_step=_LONGEST_STEP if loss.has_link else np.inf,
         )
 
@@ -179,6 +182,7 @@ class GradientBoosting(TableEstimator):
     def _decide(self, scores: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    @lazy_on_partitions
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row's value, or its most probable class."""
         return self._decide(self._scores(X))

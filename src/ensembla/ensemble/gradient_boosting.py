@@ -11,6 +11,7 @@ from ensembla.ensemble.gradient_base import GradientBoosting
 from ensembla.ensemble.stopping import STOPPING_PARAMETERS, weigh_by_class
 from ensembla.ensemble.training import Training
 from ensembla.inputs.parameters import one_of, real_number
+from ensembla.runtime.backend import lazy_on_partitions
 
 _PARAMETERS = f"""
     n_estimators : int
@@ -109,14 +110,17 @@ class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
     def _decide(self, scores: np.ndarray) -> np.ndarray:
         return self.classes_.take(self._probabilities(scores).argmax(axis=1))
 
+    @lazy_on_partitions
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the second class's log-odds or, with more classes, a score for each."""
         return _flat_if_single(self._scores(X))
 
+    @lazy_on_partitions
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each class's probability, ordered as `classes_`."""
         return self._probabilities(self._scores(X))
 
+    @lazy_on_partitions
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Return the logarithm of `predict_proba`."""
         return losses.log_softmax(self._scores(X))[:, : self.n_classes_]

@@ -92,22 +92,32 @@ def read_validation(
     return Training(data.X, data.y, classes, codes, data.weights)
 
 
-def set_up_watch(
-    model: Any, data: Training, given: Training | None, seed: int
-) -> tuple[Training, Watch | None]:
-    """Return the rows to learn from and, if `model` stops early, the watch over the others."""
+def stopping_rule(model: Any, has_rows: bool) -> tuple[float, int, float] | None:
+    """Return the share to hold out, the patience and the tolerance; None if `model` runs on.
+
+    `has_rows` says whether the user gave a validation set.
+    """
     patience = _DEFAULT_PATIENCE if model.n_iter_no_change is None else model.n_iter_no_change
     patience = whole_number("n_iter_no_change", patience, 1)
     share = real_number("validation_fraction", model.validation_fraction, 0, 1, "()")
     tolerance = real_number("tol", model.tol, 0, 1, "[)")
     if isinstance(model.early_stopping, str) and model.early_stopping == "auto":
-        stops = given is not None or model.n_iter_no_change is not None
+        stops = has_rows or model.n_iter_no_change is not None
     else:
         stops = flag("early_stopping", model.early_stopping)
-    if not stops:
-        if given is not None:
-            raise ValueError("X_val serves early stopping, but early_stopping is False.")
+    if has_rows and not stops:
+        raise ValueError("X_val serves early stopping, but early_stopping is False.")
+    return (share, patience, tolerance) if stops else None
+
+
+def set_up_watch(
+    model: Any, data: Training, given: Training | None, seed: int
+) -> tuple[Training, Watch | None]:
+    """Return the rows to learn from and, if `model` stops early, the watch over the others."""
+    rule = stopping_rule(model, given is not None)
+    if rule is None:
         return data, None
+    share, patience, tolerance = rule
     if given is None:
         held = _hold_out(data, share, np.random.default_rng(seed))
         data, given = data.take(np.flatnonzero(~held)), data.take(np.flatnonzero(held))

@@ -1,7 +1,14 @@
 """Weighted quantiles: the lowest value at or below which lies the given share of the weight."""
 
+import numpy as np
+
 from ensembla.kernels.arrays import Array, at, int64
+from ensembla.kernels.heap import pop_best, push
 from ensembla.runtime.compile import inlined, kernel
+
+# A value in a heap. The upper heap holds its values negated, so that the lowest is on top.
+VOTE = np.dtype([("gain", "f8"), ("weight", "f8")])
+LOWER_HALF = np.dtype([("size", "i8"), ("weight", "f8")])
 
 
 @inlined
@@ -63,3 +70,63 @@ def group_quantiles(
         if len(own_values):
             quantiles[group] = _select(own_values, own_weights, share * weight)
         begin = ends[group]
+
+
+@kernel
+def median_ranks(ranks: Array, weights: Array, half: int, n_ranks: int, medians: Array) -> None:
+    """Write each row's lowest rank at or below which lies `half` of the integer `weights`.
+
+    Halving the range of ranks makes only passes that vectorise, where a selection would branch.
+    """
+    for row in range(len(ranks)):
+        own, low, length = ranks[row], 0, n_ranks
+        while length > 1:
+            step = length // 2
+            bar, below = np.float64(low + step), 0
+            for member in range(len(weights)):
+                below += weights[member] * (own[member] < bar)
+            low += step * (below < half)
+            length -= step
+        medians[row] = low
+
+
+@kernel
+def add_to_medians(
+    values: Array,
+    weight: float,
+    half: float,
+    count: int,
+    heaps: Array,
+    lower: Array,
+    moving: Array,
+    medians: Array,
+) -> None:
+    """Add a value to each row's two heaps, which then hold `count`, and write the medians.
+
+    The first heap holds the fewest low values that weigh `half`. `moving` is one VOTE of scratch.
+    """
+    vote = moving[0]
+    for row in range(len(values)):
+        low, high, state = heaps[row, 0], heaps[row, 1], lower[row]
+        n_low, low_weight = state["size"], state["weight"]
+        if n_low and values[row] > low[0]["gain"]:
+            vote["gain"], vote["weight"] = -values[row], weight
+            push(high, count - 1 - n_low, moving, 0)
+        else:
+            vote["gain"], vote["weight"] = values[row], weight
+            push(low, n_low, moving, 0)
+            n_low, low_weight = n_low + 1, low_weight + weight
+        while n_low < count and low_weight < half:
+            _move_top(high, count - n_low, low, n_low, moving)
+            n_low, low_weight = n_low + 1, low_weight + vote["weight"]
+        while n_low > 1 and low_weight - low[0]["weight"] >= half:
+            _move_top(low, n_low, high, count - n_low, moving)
+            n_low, low_weight = n_low - 1, low_weight - vote["weight"]
+        state["size"], state["weight"], medians[row] = n_low, low_weight, low[0]["gain"]
+
+
+@inlined
+def _move_top(source: Array, n_source: int, target: Array, n_target: int, moving: Array) -> None:
+    pop_best(source, n_source, moving)
+    moving[0]["gain"] = -moving[0]["gain"]
+    push(target, n_target, moving, 0)

@@ -1,4 +1,4 @@
-"""Discrete AdaBoost and its multi-class form, SAMME.
+"""Discrete AdaBoost, its multi-class form SAMME, and AdaBoost.R2 for regression.
 
 `weights` holds one weight per row, `wrong` marks the rows that a member gets wrong, and `error`
 (ε) is their share of the weight. With K classes a member earns α = ½ [ln((1−ε)/ε) + ln(K−1)].
@@ -19,6 +19,8 @@ from ensembla.rules.numbers import RELATIVE_TOLERANCE, Array, Number, log
 # No positive float weight falls below this. A row that underflowed to 0 could never come back,
 # and a member wrong only there would pass for perfect.
 WEIGHT_FLOOR = sys.float_info.epsilon
+
+R2_LOSSES = ("linear", "square", "exponential")
 
 _LARGEST_EXPONENT = 709.0
 
@@ -125,6 +127,21 @@ def stop_reason(error: Number, n_classes: int = 2) -> StopReason | None:
     if error == 0:
         return StopReason.PERFECT_MEMBER
     return None if beats_chance(error, n_classes) else StopReason.NO_BETTER_THAN_CHANCE
+
+
+def relative_losses(misses: Array, largest: float, loss: str) -> Array:
+    """AdaBoost.R2's losses, from 0 to 1. Their weighted mean stands for ε, with K = 2."""
+    shares = misses / largest
+    if loss == "exponential":
+        return -np.expm1(-shares)
+    return shares * shares if loss == "square" else shares
+
+
+def loss_factors(losses: Array, loss: str, vote: float) -> Array:
+    """What AdaBoost.R2 multiplies the weights by, before normalising; 1 for the largest miss."""
+    factors = losses - relative_losses(np.ones(1), 1.0, loss)[0]
+    factors *= vote
+    return np.exp(factors, out=factors)
 
 
 def _log_normaliser(error: Number, learning_rate: float) -> float:

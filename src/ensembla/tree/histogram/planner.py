@@ -109,6 +109,11 @@ class Planner:
         end = int(self._state["base"])
         return slice(end - int(self.head["n_nodes"]), end)
 
+    @property
+    def has_trees(self) -> bool:
+        """Whether `take_trees` has any to return."""
+        return bool(self._taken or self._state["n_trees"])
+
     def take_trees(self) -> Trees:
         """Return the trees grown since the last call."""
         self._convert()

@@ -1,5 +1,6 @@
 """Shards: some of a table's rows, binned, with all that boosting keeps per row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,11 +21,22 @@ from ensembla.kernels.histogram.terms import (
     TOTALS,
     Order,
 )
+from ensembla.rules.adaboost import WEIGHT_FLOOR, loss_factors, relative_losses
 from ensembla.runtime.threads import run_tasks
 from ensembla.tree.histogram.bins import Bins
 
 # A part with fewer rows and columns than this is not worth a thread.
 _CELLS_PER_PART = 30_000
+
+# A tally, and the histogram if one was asked for.
+Answer = tuple[np.ndarray, np.ndarray | None]
+
+
+def combine(order: Order, answers: Sequence[Answer]) -> Answer:
+    """Return the answer that one shard with all of their rows would have given."""
+    tallies, histograms = zip(*answers, strict=True)
+    tally = np.max(tallies, 0) if order.head[0]["step"] == GRADIENTS else np.sum(tallies, 0)
+    return tally, None if histograms[0] is None else np.sum(histograms, 0)
 
 
 class Shard:
@@ -52,17 +64,17 @@ class Shard:
             aligned_zeros(n_parts * size, np.int64).reshape(n_parts, size),
         )
 
-    def answer(self, order: Order) -> tuple[np.ndarray, np.ndarray | None]:
-        """Carry out an order; return the tally, and the histogram if one was asked for."""
+    def answer(self, order: Order) -> Answer:
+        """Carry out an order."""
         parts, head = self.parts, order.head[0]
         each = range(len(parts.spans))
         run_tasks(lambda i: answer_part(self.rows, self.table, parts, order, i), each, len(each))
-        tally = parts.tallies.max(0) if head["step"] == GRADIENTS else parts.tallies.sum(0)
-        if head["step"] not in (ROOT, SPLIT) or head["counted"] < 0:
-            return tally, None
-        counted = parts.counted.sum(axis=0)
-        parts.counted[:] = 0
-        return tally, counted
+        is_counted = head["step"] in (ROOT, SPLIT) and head["counted"] >= 0
+        answers = [(parts.tallies[i], parts.counted[i] if is_counted else None) for i in each]
+        combined = combine(order, answers)
+        if is_counted:
+            parts.counted[:] = 0
+        return combined
 
     def node_sizes(self, n_nodes: int) -> np.ndarray:
         """Return the number of rows in each leaf of the tree just grown; 0 for a split."""
@@ -121,9 +133,43 @@ class GradientShard(Shard):
         """Return each row's target less its score."""
         return (self.rows.target - self.rows.scores[0])[: self.n_rows]
 
-    def set_weights(self, weights: np.ndarray) -> None:
-        """Take this shard's rows from the whole table's weights. It must have begun with some."""
-        self.rows.weights[: self.n_rows] = weights[self.rows.first_row :][: self.n_rows]
+
+class LossShard(GradientShard):
+    """Rows with AdaBoost.R2's weights, the largest of which in the whole table is 1.
+
+    Once a tree is grown, the methods below are called in turn.
+    """
+
+    def measure_misses(self, values: np.ndarray) -> float:
+        """Return the largest miss of the tree, whose nodes predict `values`."""
+        misses = values.take(self.leaves(len(values)))
+        misses -= self.rows.target[: self.n_rows]
+        self._misses = np.abs(misses, out=misses)
+        return float(misses.max())
+
+    def weigh_losses(self, largest: float, loss: str) -> tuple[int, int]:
+        """Return the sums of the weighted losses and of the weights, as integers."""
+        self._losses = relative_losses(self._misses, largest, loss)
+        scaled = self.rows.weights[: self.n_rows] * 2.0 ** (62 - self.rows.count_bits)
+        total = int(scaled.sum(dtype=np.int64))
+        scaled *= self._losses
+        return int(scaled.sum(dtype=np.int64)), total
+
+    def reweigh(self, loss: str, vote: float) -> float:
+        """Lighten the rows that were predicted well, and return the largest weight left."""
+        weights = self.rows.weights[: self.n_rows]
+        weights *= loss_factors(self._losses, loss, vote)
+        return float(weights.max())
+
+    def rescale(self, largest: float) -> None:
+        """Divide the weights by the whole table's largest."""
+        weights = self.rows.weights[: self.n_rows]
+        weights *= 1 / largest
+        np.maximum(weights, WEIGHT_FLOOR, out=weights)
+
+    def weights(self) -> np.ndarray:
+        """Return each row's weight."""
+        return self.rows.weights[: self.n_rows].copy()
 
 
 class ClassShard(Shard):
