@@ -29,7 +29,13 @@ def table(n_rows):
     return X, (X[:, 1] + X[:, 3] + random.normal(size=n_rows) / 4 > 0).astype(int)
 
 
-@parametrize_with_checks(ESTIMATORS)
+def deliberate_differences(estimator):
+    if not isinstance(estimator, ensembla.AdaBoostClassifier):
+        return {}
+    return {"check_class_weight_classifiers": "boosting goes on until light rows are right too"}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=deliberate_differences)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -17,7 +17,7 @@ from ensembla.tree.histogram.bins import Bins
 from ensembla.tree.trees import Trees, join_trees
 
 _LEVEL_SMOOTHING = 10.0
-_LEVEL_PENALTY = 1.4
+_LEVEL_PENALTY = 1.8
 # How much the planner records before trees are converted and its arrays used again.
 _RECORDED_NODES = 1 << 12
 _RECORDED_SIDES = 1 << 20
