@@ -103,7 +103,6 @@ def test_a_mistake_planted_at_any_step_is_found_there(problem):
 
 @pytest.mark.parametrize("problem", EXAMPLE_FILES, ids=lambda path: path.stem)
 def test_each_step_follows_from_the_exact_earlier_ones(problem):
-
     working = work(read(problem))
     for mark in mark_steps(list(working.steps({})), working.results, {}):
         if mark.step.kind == "number":
@@ -133,6 +132,12 @@ def test_precision_does_not_excuse_a_wrong_number(written, verdict):
     marks = check(PROBLEM, {"rounds": [{"error": written, "alpha": 0.5493}]})
     assert "rounds[1].error" in keys_marked(marks, verdict)
     assert "rounds[1].alpha" in keys_marked(marks, "right")
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_answer_is_just_wrong():
+    marks = check(EXAMPLES / "soft-vote.toml", {"soft": {"cases": [{"totals": ["inf", 0.42]}]}})
+    assert keys_marked(marks, "wrong") == ["soft.cases[1].totals[1]"]
 
 
 def test_a_round_after_the_end_is_wrong():

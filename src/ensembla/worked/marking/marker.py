@@ -12,6 +12,8 @@ from enum import StrEnum
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from ensembla.worked.marking.sheet import Answer
 from ensembla.worked.marking.steps import Route, Step, spelling
 from ensembla.worked.problem.reading import Key
@@ -116,7 +118,8 @@ class _Marker:
             return value
 
         try:
-            return _comparable(step, route(get)), inputs
+            with np.errstate(invalid="raise"):
+                return _comparable(step, route(get)), inputs
         except (ArithmeticError, LookupError, ValueError):
             # Such as the logarithm of a negative error, or a classifier that does not exist.
             return MISSING, inputs
