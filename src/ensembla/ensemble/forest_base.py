@@ -160,3 +160,31 @@ class ForestRegressor(AveragingRegressor, Forest):
     """A forest of regression trees."""
 
     _tree_class = DecisionTreeRegressor
+
+    def predict_quantiles(
+        self, X: Any, quantiles: Any = (0.05, 0.5, 0.95), *, training: tuple[Any, Any] | None = None
+    ) -> np.ndarray:
+        """Return quantiles of each row's target: shape (rows, quantiles), or (rows,) for one.
+
+        They are those of the targets in the leaves that the row reaches (Meinshausen, 2006). A
+        forest keeps no training rows. Fully grown trees, the default, need none; a leaf of unequal
+        targets is taken as a normal distribution, unless `training` is the `(X, y)` given to `fit`.
+        """
+        from ensembla.tree.quantiles import forest_quantiles
+
+        matrix = self._encode(X)
+        if self.n_outputs_ > 1:
+            raise ValueError("predict_quantiles needs a forest with one target.")
+        rows = None if training is None else self._training_rows(training)
+        criterion = self.estimator_.criterion
+        return forest_quantiles(self._predictor, criterion, matrix, quantiles, rows, self.n_jobs)
+
+    def _training_rows(self, training: tuple[Any, Any]) -> tuple[Any, np.ndarray, Any]:
+        """Return the encoded table, its targets, and the rows' weights in each tree in turn."""
+        if not isinstance(training, tuple) or len(training) != 2 or "sampling_" not in vars(self):
+            raise ValueError("training must be the pair (X, y) that this forest fitted in memory.")
+        matrix, n_rows = self._encode(training[0]), self.sampling_.n_rows
+        if matrix.shape[0] != n_rows:
+            raise ValueError(f"training must be the {n_rows:,} rows given to fit.")
+        targets = self._read_outputs(training[1], n_rows).table[:, 0]
+        return matrix, targets, map(self.sampling_.weights, self.seeds_)

@@ -65,6 +65,23 @@ class TableEstimator(BaseEstimator):
         derived = self._derived_attributes()
         return {name: v for name, v in super().__getstate__().items() if name not in derived}
 
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        diagram = super()._repr_html_
+        return lambda: self._summary_html() + diagram()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a few lines on what was fitted stand above scikit-learn's diagram."""
+        bundle = super()._repr_mimebundle_(**options)
+        if "text/html" in bundle:
+            bundle["text/html"] = self._summary_html() + bundle["text/html"]
+        return bundle
+
+    def _summary_html(self) -> str:
+        from ensembla.inputs.summary import summary_html
+
+        return summary_html(self) if "schema_" in vars(self) else ""
+
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's `locals()` unchanged, as scikit-learn requires."""
         self.__dict__.update({n: v for n, v in arguments.items() if n not in ("self", "__class__")})

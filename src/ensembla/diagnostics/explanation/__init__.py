@@ -1,0 +1,1 @@
+"""An account of single predictions: by member, by column, and split by split."""

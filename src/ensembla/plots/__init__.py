@@ -1,0 +1,1 @@
+"""Drawing with Matplotlib: plain numbers and names in, axes out."""
