@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ensembla.ensemble.voting import VotingRegressor as VotingRegressor
     from ensembla.files.models import load as load
     from ensembla.files.models import save as save
+    from ensembla.files.onnx import onnx_inputs as onnx_inputs
+    from ensembla.files.onnx import to_onnx as to_onnx
     from ensembla.tree.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from ensembla.tree.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
     from ensembla.worked.checking import check as check
@@ -55,7 +57,9 @@ _HOMES: dict[str, str] = {
     "VotingRegressor": "ensemble.voting",
     "check": "worked.checking",
     "load": "files.models",
+    "onnx_inputs": "files.onnx",
     "save": "files.models",
+    "to_onnx": "files.onnx",
     "solve": "worked.solving",
 }
 

@@ -165,6 +165,27 @@ def test_nested_and_shared_members(again):
     assert loaded.estimators_[0] is loaded.estimators[0][1]
 
 
+def test_adaboost_with_any_members(again):
+    X, y, _ = zoo.table()
+    pool = [ensembla.DecisionTreeClassifier(max_depth=depth) for depth in (1, 2)]
+    for parameters in ({"pool": pool}, {"estimator": zoo.unfitted("RandomForestClassifier")}):
+        model = ensembla.AdaBoostClassifier(n_estimators=3, keep_weights=True, **parameters)
+        assert len(again(model.fit(X, y), X).history_) == len(model.history_)
+
+
+def is_large(X):
+    return X["size"] > 0
+
+
+def test_a_pool_of_functions_is_refused_by_name(tmp_path):
+    X, _, y = zoo.table()
+    model = ensembla.AdaBoostClassifier(pool=[is_large]).fit(X, y > 1)
+    for holder in (model, ensembla.VotingClassifier([("ada", model)])):
+        with pytest.raises(ValueError, match=r"cannot be saved.*function is_large"):
+            ensembla.save(holder, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
 def test_notes_and_version(tmp_path):
     notes = {"rows": 3, "about": {"tuple": ["x", None, 0.5]}}
     models.save(zoo.fitted("DecisionTreeRegressor"), tmp_path / "model", notes)

@@ -229,6 +229,30 @@ def test_smooth_members_with_few_kinds_of_column_and_a_tuned_threshold(kind, col
     assert_same_in_onnx(model, ROWS.assign(constant=1), 1e-9)
 
 
+@pytest.mark.parametrize("y", [LABELS, LABELS == "top"], ids=["three", "two"])
+@pytest.mark.parametrize(
+    "members",
+    [{"max_depth": 3}, {"estimator": shallow(0)}, {"pool": [shallow(seed) for seed in range(3)]}],
+    ids=lambda members: next(iter(members)),
+)
+def test_adaboost_with_any_members(members, y):
+    model = ensembla.AdaBoostClassifier(n_estimators=8, random_state=0, **members)
+    assert_same_in_onnx(clone(model).fit(X, y), ROWS)
+    stack = ensembla.StackingClassifier([("ada", model)], stack_method="decision_function", cv=2)
+    assert_same_in_onnx(stack.fit(X, y), ROWS)
+
+
+def test_adaboost_of_other_regressors_and_of_functions():
+    model = ensembla.AdaBoostRegressor(shallow(0, "Regressor", 6), n_estimators=4, random_state=0)
+    assert_same_in_onnx(model.fit(X, NUMBERS), ROWS)
+
+    def is_large(rows):
+        return rows["size"] > 0
+
+    with pytest.raises(ValueError, match="function is_large"):
+        to_onnx(ensembla.AdaBoostClassifier(pool=[is_large]).fit(X, NUMBERS > 1))
+
+
 def test_a_loaded_model_gives_the_same_graph(tmp_path):
     ensembla.save(model := zoo.fitted("GradientBoostingClassifier"), tmp_path / "model")
     assert to_onnx(ensembla.load(tmp_path / "model")) == to_onnx(model)

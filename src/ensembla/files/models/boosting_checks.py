@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ensembla.files.models import checks
-from ensembla.files.models.checks import is_count, is_finite, is_fitted
+from ensembla.files.models import checks, member_checks
+from ensembla.files.models.checks import is_array, is_count, is_finite, is_fitted
 from ensembla.files.models.errors import require
 from ensembla.kernels.nodes import IS_CATEGORY
+from ensembla.rules.adaboost import StopReason
 from ensembla.tree.trees import Trees
 
 
@@ -26,7 +27,37 @@ def gradient_boosting(model: Any) -> None:
     )
     require(sound, "a baseline does not match the outputs")
     require(is_count(model.n_estimators_, len(trees) / n_scores), "trees and rounds differ")
-    require(is_finite(model.feature_importances_, model.n_features_in_), "importances do not fit")
+    sound = is_array(model.feature_importances_, float, model.n_features_in_)
+    require(sound, "importances do not fit")
+
+
+def adaboost(model: Any) -> None:
+    """Check AdaBoost, and refuse a pool that holds code."""
+    for member in getattr(model, "pool", None) or vars(model).get("members_", ()):
+        require(
+            hasattr(member, "fit"),
+            f"its pool holds the function {getattr(member, '__name__', member)}, and a model file "
+            "holds no code. Put a fitted classifier in its place",
+        )
+    if not is_fitted(model):
+        return
+    votes, classifies = model.estimator_weights_, checks.has_classes(model)
+    sound = is_finite(votes, None) and (votes >= 0).all() and 0 < votes.sum() < np.inf
+    require(sound and is_array(model.estimator_errors_, float, len(votes)), "votes are broken")
+    require(model.stop_reason_ in list(StopReason), "boosting ended for an unknown reason")
+    weights = model.row_weights_
+    require(weights is None or is_array(weights, float, len(votes) + 1, None), "rounds differ")
+    width = _classes(model) if classifies else 1
+    if classifies:
+        sound = is_array(model.training_errors_, float, len(votes))
+        require(sound and is_array(model.vote_scales_, float, len(votes)), "rounds differ")
+    if model._on_engine:
+        require(len(_boosted_trees(model, width)) == len(votes), "trees and rounds differ")
+        checks.template(model)
+        return
+    n_members, chosen = member_checks.members(model, model.members_), model.chosen_
+    sound = is_array(chosen, np.int64, len(votes)) and 0 <= chosen.min() <= chosen.max() < n_members
+    require(sound, "a round has no member")
 
 
 def _classes(model: Any) -> int:

@@ -58,6 +58,8 @@ def is_of(value: Any, name: str) -> bool:
 def member(model: Any, n_columns: int | None, classes: np.ndarray | None) -> None:
     """Check what a fitted member states against its ensemble's columns and classes."""
     require(hasattr(model, "fit"), "a member is no estimator")
+    if not type(model).__module__.startswith(("ensembla.", "sklearn.")):
+        return
     state = vars(model)
     sound = n_columns is None or is_count(state.get("n_features_in_", n_columns), n_columns)
     require(sound, "a member reads other columns")
@@ -122,10 +124,15 @@ def forest(model: Any) -> None:
     # A warm start puts new trees beside these, and both must number their leaves alike.
     has_pure_leaves = has_classes(model) and model.n_outputs_ == 1
     require(held.n_pure == held.width * has_pure_leaves, "leaves do not match the task")
-    template = model.estimator_
-    sound = isinstance(template, BaseDecisionTree) and template.criterion in CRITERIA
-    require(sound and has_classes(template) == has_classes(model), "a forest has no template")
+    template(model)
     bags(model, len(held))
+
+
+def template(model: Any) -> None:
+    """Check the unfitted tree from which an ensemble's trees are handed out as members."""
+    tree = model.estimator_
+    sound = isinstance(tree, BaseDecisionTree) and tree.criterion in CRITERIA
+    require(sound and has_classes(tree) == has_classes(model), "an ensemble has no template")
 
 
 def bags(model: Any, n_members: int) -> None:

@@ -11,6 +11,7 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from ensembla.files.models import foreign, limits
 from ensembla.files.models.arrays import holds_numbers, pack_array, size_of, unpack_array
@@ -135,7 +136,8 @@ class Encoder:
         else:
             archive, ours = foreign.dump(value, _is_ours)
             state = {"bytes": len(archive), "block": compress(archive, len(archive))}
-            entry = {"class": "Foreign", "state": state | {"parts": self._encode(ours, depth + 1)}}
+            state |= {"parts": self._encode(ours, depth + 1), "scikit-learn": sklearn.__version__}
+            entry = {"class": "Foreign", "state": state}
         self._extent.end_object()
         self._known[id(value)] = len(self.objects), value
         self.objects.append(entry)
@@ -164,7 +166,8 @@ class Decoder:
             if name == "Trees":
                 built = unpack_trees(state, blocks)
             elif name == "Foreign":
-                built = foreign.load(archives.pop(position), self.value(state["parts"], 1), trusted)
+                ours, version = self.value(state["parts"], 1), state["scikit-learn"]
+                built = foreign.load(archives.pop(position), ours, trusted, version)
             else:
                 built = kind_named(name).build({k: self.value(v, 1) for k, v in state.items()})
             self._extent.end_object()

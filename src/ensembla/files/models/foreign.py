@@ -13,6 +13,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from ensembla.files.models.errors import ModelFileError, Unsound, UntrustedTypesError, require
 
@@ -61,13 +62,20 @@ def require_trust(archives: Iterable[bytes], trusted: list[Any]) -> None:
         raise error
 
 
-def load(archive: bytes, ours: list[Any], trusted: list[Any]) -> Any:
-    """Build a foreign object, with our objects back in place."""
+def load(archive: bytes, ours: list[Any], trusted: list[Any], saved_with: str) -> Any:
+    """Build a foreign object, with ours back in place. `saved_with` is a scikit-learn version."""
     import skops.io
 
     try:
         value = skops.io.loads(archive, _names(trusted))
-    except (ImportError, AttributeError) as error:
+    except Exception as error:
+        if saved_with != sklearn.__version__ and not isinstance(error, ModuleNotFoundError):
+            raise ModelFileError(
+                f"holds a member from scikit-learn {saved_with[:20]}, which {sklearn.__version__} "
+                "cannot read. Load it with that version, or use ensembla's own trees as members."
+            ) from error
+        if not isinstance(error, ImportError | AttributeError):
+            raise
         raise ModelFileError(
             f"needs code that is not installed, or is of another version: {error}."
         ) from error

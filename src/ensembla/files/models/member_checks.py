@@ -13,6 +13,7 @@ _METHODS = ("predict_proba", "decision_function", "predict")
 
 def members(model: Any, fitted: Any) -> int:
     """Check an ensemble's schema, if it has one, and its list of members; return their number."""
+    require(("classes_" in vars(model)) == checks.has_classes(model), "a model has the wrong task")
     if model.schema_ is not None:
         checks.columns(model)
     sound = type(fitted) is list and all(hasattr(member, "fit") for member in fitted)
@@ -22,14 +23,15 @@ def members(model: Any, fitted: Any) -> int:
 
 def voting(model: Any) -> None:
     """Check a vote."""
-    if "estimators_" not in vars(model):
+    if not is_fitted(model):
         return
     n_members, learned = _named_members(model), model.learned_weights_
     sound = learned is None or (is_array(learned, float, n_members) and learned.min() >= 0)
-    require(sound, "members and weights differ")
+    require(sound and model.weights_.any(), "members and weights differ")
     if not checks.has_classes(model):
         return
     n_classes = checks.labels(model.classes_)
+    model._tie_rule()
     if model.calibrations_ is not None:
         n_curves = [len(calibration.curves) for calibration in model.calibrations_]
         expected = [1 if n_classes == 2 else n_classes] * n_members
@@ -45,18 +47,20 @@ def calibration(curves: Any) -> None:
 
 def stacking(model: Any) -> None:
     """Check a stack."""
-    if "estimators_" not in vars(model):
+    if not is_fitted(model):
         return
     n_members, widths, methods = _named_members(model), model.output_widths_, model.stack_method_
     sound = len(widths) == len(methods) == n_members and set(methods) <= set(_METHODS)
     require(sound and min(widths) > 0, "members and their outputs differ")
     sound = is_array(model.oof_predictions_, float, len(model.oof_targets_), sum(widths))
     require(sound, "out-of-fold predictions do not fit")
-    require(hasattr(model.final_estimator_, "fit"), "a stack has no final model")
     require(not model.passthrough or model.schema_, "a stack has no columns to pass through")
+    n_passed = model.n_features_in_ if model.passthrough else 0
+    checks.member(model.final_estimator_, sum(widths) + n_passed, model.oof_targets_.classes)
     if model.member_classes_ is not None:
         checks.labels(model.member_classes_)
         checks.labels(model.classes_)
+        require(model.classes_.tolist() == model.oof_targets_.classes.tolist(), "classes differ")
 
 
 def training(data: Any) -> None:
@@ -85,6 +89,9 @@ def bagging(model: Any) -> None:
         require(sound and chosen.min(initial=0) >= 0, "a member reads no columns")
         if model._on_engine:
             _own_columns(model, position, chosen)
+        elif len(chosen):
+            require(chosen.max() < model.n_features_in_, "a member reads no columns")
+            checks.member(model.members_[position], len(chosen), model._classes)
 
 
 def _own_columns(model: Any, position: int, chosen: np.ndarray) -> None:
@@ -101,4 +108,10 @@ def _named_members(model: Any) -> int:
     n_members, names = members(model, model.estimators_), model.estimator_names_
     sound = type(names) is list and all(isinstance(name, str) for name in names)
     require(sound and len(set(names)) == len(names) == n_members, "members and names differ")
+    # A member that was fitted beforehand may read only some of the columns.
+    n_columns = None if model._is_prefit() else vars(model).get("n_features_in_")
+    for member in model.estimators_:
+        checks.member(
+            member, n_columns, vars(model).get("member_classes_", vars(model).get("classes_"))
+        )
     return n_members

@@ -29,6 +29,8 @@ KINDS: dict[str, Kind] = {
     "GradientBoostingRegressor": Estimator(
         "ensembla.GradientBoostingRegressor", boosting_checks.gradient_boosting
     ),
+    "AdaBoostClassifier": Estimator("ensembla.AdaBoostClassifier", boosting_checks.adaboost),
+    "AdaBoostRegressor": Estimator("ensembla.AdaBoostRegressor", boosting_checks.adaboost),
     "BaggingClassifier": Estimator("ensembla.BaggingClassifier", member_checks.bagging),
     "BaggingRegressor": Estimator("ensembla.BaggingRegressor", member_checks.bagging),
     "StackingClassifier": Estimator("ensembla.StackingClassifier", member_checks.stacking),

@@ -115,8 +115,8 @@ def weighted_mean(outputs: Sequence[Tensor], weights: np.ndarray) -> Tensor:
     return weighted_sum(outputs, weights) / float(weights.cumsum()[-1])
 
 
-def weighted_median(values: Tensor, weights: np.ndarray) -> Tensor:
-    """Return each row's median; where the weight splits evenly, the middle of the gap."""
+def weighted_median(values: Tensor, weights: np.ndarray, lower: bool = False) -> Tensor:
+    """Return each row's median; at an even split, the middle of the gap or its `lower` end."""
     order = op("TopK", values, [len(weights)], axis=1, largest=0, output=1)
     below = op("CumSum", take(weights, order), 1) / float(weights.sum())
 
@@ -125,7 +125,7 @@ def weighted_median(values: Tensor, weights: np.ndarray) -> Tensor:
         return op("GatherElements", values, position, axis=1)
 
     low, high = below >= 0.5 - RELATIVE_TOLERANCE, below > 0.5 + RELATIVE_TOLERANCE
-    return (first(low) + first(high)) / 2.0
+    return first(low) if lower else (first(low) + first(high)) / 2.0
 
 
 def hard_vote(

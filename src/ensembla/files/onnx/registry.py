@@ -30,6 +30,8 @@ TWINS: dict[type, type[Twin]] = {
     **dict.fromkeys(_both(ensembla, "GradientBoosting"), boosting.GradientBoosting),
     **dict.fromkeys(_both(estimators, "AutoEnsemble"), auto.AutoEnsemble),
     **dict.fromkeys(_both(smooth, "Smooth"), auto.Smooth),
+    ensembla.AdaBoostClassifier: boosting.AdaBoostClassifier,
+    ensembla.AdaBoostRegressor: boosting.AdaBoostRegressor,
     ensembla.VotingClassifier: combining.VotingClassifier,
     ensembla.VotingRegressor: combining.VotingRegressor,
     **dict.fromkeys(_both(tree, "DecisionTree", "ExtraTree"), foreign.Forest),
