@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import ensembla
-from benchmarks import forest_peers
+from benchmarks import forest_peers, onnx_peer
 from benchmarks.measure import best_time, geometric_mean, print_header, print_row, with_peak_memory
 from benchmarks.tables import Table, load_tables, make_table
 
@@ -47,10 +47,8 @@ def _compare(family: str, table: Table, entrants: dict[str, Any], n_threads: int
                 table.split()[1].score(predicted),
                 *_more_scores(make, family, table, n_threads),
             ]
-        if name == "scikit-learn":
-            n_nodes = sum(tree.tree_.node_count for tree in model.estimators_)
         del model
-    one_row, batch["ONNX Runtime"] = _against_onnx(family, table, n_nodes, n_threads)
+    one_row, batch["ONNX Runtime"] = _against_onnx(family, table, n_threads)
     ratios = [
         _lead(fit),
         _lead(batch),
@@ -85,20 +83,22 @@ def _more_scores(make: Any, family: str, table: Table, n_threads: int) -> list[f
     return scores
 
 
-def _against_onnx(family: str, table: Table, n_nodes: int, n_threads: int) -> tuple[float, float]:
+def _against_onnx(family: str, table: Table, n_threads: int) -> tuple[float, float]:
     """Return our lead on one NumPy row at a time, and ONNX Runtime's time for the batch."""
     numeric = forest_peers.without_gaps(table)
-    train, test = numeric.split()
-    sessions = forest_peers.onnx_sessions(family, train, n_nodes, n_threads)
+    model = forest_peers.ours(family, numeric, 0, n_threads).fit()
+    sessions = onnx_peer.sessions(model, [1, n_threads])
     if not sessions:
         return np.nan, np.inf
-    X = test.natural_input()
+    X = numeric.split()[1].natural_input()
     rows = [X[i : i + 1] for i in range(min(200, len(X)))]
-    model = forest_peers.ours(family, numeric, 0, n_threads).fit()
     ours = best_time(lambda: [model.predict(row) for row in rows], 0.05)[0]
-    first = [sessions[0].get_outputs()[0].name]
     theirs = min(
-        best_time(lambda s=session: [s.run(first, {"X": row}) for row in rows], 0.05)[0]
+        best_time(lambda s=session: [s.run(["y"], {"X": row}) for row in rows], 0.05)[0]
         for session in sessions
     )
-    return theirs / ours, best_time(lambda: sessions[-1].run(first, {"X": X}), 0.1)[0]
+    batch, (served,) = best_time(lambda: sessions[-1].run(["y"], {"X": X}), 0.1)
+    # Its thresholds are float32, so rows may differ a little; more would mean a wrong graph.
+    expected = getattr(model, "predict_proba", model.predict)(X)
+    assert np.isclose(served.ravel(), expected.ravel(), rtol=0.03, atol=0.03).mean() > 0.9
+    return theirs / ours, batch

@@ -13,9 +13,6 @@ import sklearn.ensemble
 import ensembla
 from benchmarks.tables import Table
 
-# Converting a larger forest to ONNX takes minutes and many GB.
-_MOST_ONNX_NODES = 1_000_000
-
 
 class Entrant(NamedTuple):
     """`predict(model)` predicts the test rows."""
@@ -100,24 +97,3 @@ def peers(family: str) -> dict[str, Callable[..., Entrant]]:
     if importlib.util.find_spec("sklearnex"):
         found["intelex"] = intelex
     return found | ({"YDF": yggdrasil} if family == "RandomForest" else {})
-
-
-def onnx_sessions(family: str, train: Table, n_nodes: int, n_threads: int) -> list[Any]:
-    """Serve scikit-learn's forest in ONNX Runtime, on one thread and on several."""
-    if n_nodes > _MOST_ONNX_NODES:
-        return []
-    import onnxruntime
-    import skl2onnx
-
-    X = train.natural_input()
-    model = _estimator(sklearn.ensemble, family, train, n_jobs=n_threads, random_state=0).fit(
-        X, train.y
-    )
-    plain_output = {"zipmap": False} if train.is_classification else None
-    graph = skl2onnx.to_onnx(model, X[:1], options=plain_output).SerializeToString()
-    sessions = []
-    for count in (1, n_threads):
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = count
-        sessions.append(onnxruntime.InferenceSession(graph, settings))
-    return sessions
