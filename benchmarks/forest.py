@@ -90,7 +90,7 @@ def _against_onnx(family: str, table: Table, n_threads: int) -> tuple[float, flo
     sessions = onnx_peer.sessions(model, [1, n_threads])
     if not sessions:
         return np.nan, np.inf
-    X = numeric.split()[1].natural_input()
+    X = numeric.batch().natural_input()
     rows = [X[i : i + 1] for i in range(min(200, len(X)))]
     ours = best_time(lambda: [model.predict(row) for row in rows], 0.05)[0]
     theirs = min(

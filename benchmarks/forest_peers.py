@@ -15,7 +15,7 @@ from benchmarks.tables import Table
 
 
 class Entrant(NamedTuple):
-    """`predict(model)` predicts the test rows."""
+    """`predict(model)` predicts a batch that starts with the test rows."""
 
     fit: Callable[[], Any]
     predict: Callable[[Any], np.ndarray]
@@ -27,6 +27,10 @@ def _estimator(library: Any, family: str, table: Table, **settings: Any) -> Any:
     )
 
 
+def _train_and_batch(table: Table, seed: int) -> tuple[Table, Table]:
+    return table.split(seed)[0], table.batch(seed)
+
+
 def _entrant(model: Any, X_train: Any, y: np.ndarray, X_test: Any) -> Entrant:
     return Entrant(
         lambda: sklearn.clone(model).fit(X_train, y), lambda fitted: fitted.predict(X_test)
@@ -34,14 +38,14 @@ def _entrant(model: Any, X_train: Any, y: np.ndarray, X_test: Any) -> Entrant:
 
 
 def ours(family: str, table: Table, seed: int, n_threads: int) -> Entrant:
-    train, test = table.split(seed)
+    train, test = _train_and_batch(table, seed)
     model = _estimator(ensembla, family, table, n_jobs=n_threads, random_state=seed)
     return _entrant(model, train.natural_input(), train.y, test.natural_input())
 
 
 def scikit_learn(family: str, table: Table, seed: int, n_threads: int) -> Entrant:
     """With native categories wherever it supports them: up to 255 levels, and up to two classes."""
-    train, test = table.coded().split(seed)
+    train, test = _train_and_batch(table.coded(), seed)
     model = _estimator(sklearn.ensemble, family, table, n_jobs=n_threads, random_state=seed)
     few_levels = [name for name in table.text_columns if table.X[name].nunique() <= 255]
     if few_levels and not (table.is_classification and table.y.max() > 1):
@@ -59,7 +63,7 @@ def intelex(family: str, table: Table, seed: int, n_threads: int) -> Entrant:
     """Without missing values, which would send it back to scikit-learn's code."""
     import sklearnex.ensemble
 
-    train, test = without_gaps(table).split(seed)
+    train, test = _train_and_batch(without_gaps(table), seed)
     model = _estimator(sklearnex.ensemble, family, table, n_jobs=n_threads, random_state=seed)
     return _entrant(model, train.natural_input(), train.y, test.natural_input())
 
@@ -67,7 +71,7 @@ def intelex(family: str, table: Table, seed: int, n_threads: int) -> Entrant:
 def yggdrasil(family: str, table: Table, seed: int, n_threads: int) -> Entrant:
     import ydf
 
-    train, test = without_gaps(table).split(seed)
+    train, test = _train_and_batch(without_gaps(table), seed)
     n_columns, classify = table.X.shape[1], table.is_classification
     learner = ydf.RandomForestLearner(
         label="y",

@@ -12,6 +12,8 @@ import pandas as pd
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics import accuracy_score, r2_score
 
+_BATCH_ROWS, _BATCH_CELLS = 10_000, 10_000_000
+
 
 @dataclass(frozen=True)
 class Table:
@@ -34,6 +36,13 @@ class Table:
         rows = np.random.default_rng(seed).permutation(len(self.y))
         return self.take(rows[: len(rows) * 3 // 4]), self.take(rows[len(rows) * 3 // 4 :])
 
+    def batch(self, seed: int = 0) -> "Table":
+        """Return the rows to predict: the test rows, repeated in random order to fill a batch."""
+        test = self.split(seed)[1]
+        size = min(_BATCH_ROWS, _BATCH_CELLS // self.X.shape[1])
+        repeats = np.random.default_rng(seed).integers(len(test.y), size=max(0, size - len(test.y)))
+        return test.take(np.concatenate([np.arange(len(test.y)), repeats]))
+
     def take(self, rows: np.ndarray) -> "Table":
         return replace(self, X=self.X.iloc[rows].reset_index(drop=True), y=self.y[rows])
 
@@ -48,8 +57,9 @@ class Table:
         return self.X if self.text_columns else np.ascontiguousarray(self.X.to_numpy())
 
     def score(self, predicted: np.ndarray) -> float:
-        """Accuracy or R²."""
-        return float((accuracy_score if self.is_classification else r2_score)(self.y, predicted))
+        """Accuracy or R². Predictions past this table's rows, as of a batch, are left out."""
+        metric = accuracy_score if self.is_classification else r2_score
+        return float(metric(self.y, predicted[: len(self.y)]))
 
 
 def load_tables(options: Any, *, generated: bool = True) -> Iterator[Table]:

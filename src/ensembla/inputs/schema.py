@@ -66,17 +66,29 @@ class Schema:
 
     def encode(self, X: Any, owner: str = "the model") -> Matrix:
         """Return a table as floats; see `Column` for what they mean. It may be `X` itself."""
+        return self._finite(self.encode_unchecked(X, owner))
+
+    def encode_unchecked(self, X: Any, owner: str = "the model") -> Matrix:
+        """Encode a table for a caller that will itself look for infinity."""
         table = self.align(X, owner)
         if scipy.sparse.issparse(table):
             if not self.is_plain:
                 raise ValueError("This model has category or date columns; X cannot be sparse.")
-            return self._finite(_sparse_floats(table))
+            return _sparse_floats(table)
         few_rows = table.shape[0] <= _FEW_ROWS
         if self.is_plain and (numbers := plain_numbers(table)) is not None:
-            return self._finite(_floats(numbers))
+            return _floats(numbers)
         if few_rows:
-            return self._finite(self._encode_rows(python_rows(table)))
-        return self._finite(self._encode_columns(_read(table, self.names), table.shape[0]))
+            return self._encode_rows(python_rows(table))
+        return self._encode_columns(_read(table, self.names), table.shape[0])
+
+    def infinity_error(self, matrix: Matrix) -> ValueError:
+        """Name the first infinite cell of an encoded table."""
+        rows, columns = (abs(matrix) == np.inf).nonzero()
+        return ValueError(
+            f"Column {self.names[columns[0]]!r} holds infinity at row {rows[0]}. "
+            "Replace it with a finite number, or with NaN if it is unknown."
+        )
 
     def _positions_in(self, names: list[str]) -> list[int]:
         wanted = set(self.names)
@@ -102,14 +114,9 @@ class Schema:
         return matrix
 
     def _finite(self, matrix: Matrix) -> Matrix:
-        sparse = not isinstance(matrix, np.ndarray)
-        if not np.isinf(matrix.data if sparse else matrix).any():
-            return matrix
-        rows, columns = (abs(matrix) == np.inf).nonzero()
-        raise ValueError(
-            f"Column {self.names[columns[0]]!r} holds infinity at row {rows[0]}. "
-            "Replace it with a finite number, or with NaN if it is unknown."
-        )
+        if np.isinf(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
+            raise self.infinity_error(matrix)
+        return matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """One view of NumPy arrays and of pandas, Polars and Arrow frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -91,9 +92,14 @@ def python_rows(table: Any) -> list[Sequence[Any]]:
 
 def columns_of(table: Any) -> Iterator[Values]:
     """Yield each column's values in turn."""
+    return (read() for read in column_readers(table))
+
+
+def column_readers(table: Any) -> list[Callable[[], Values]]:
+    """Return, for each column, a function that any thread can call for its values."""
     if isinstance(table, np.ndarray):
-        return map(values_of_array, table.T)
+        return [partial(values_of_array, column) for column in table.T]
     if is_pandas(table):
-        return (values_of_series(series) for _, series in table.items())
+        return [partial(values_of_series, series) for _, series in table.items()]
     frame = nw.from_native(table, eager_only=True)
-    return (values_of_series(series.to_native()) for series in frame.iter_columns())
+    return [partial(values_of_series, series.to_native()) for series in frame.iter_columns()]

@@ -219,12 +219,12 @@ def lane(typing: Any, vector: Any, position: Any) -> Any:
 
 @intrinsic
 def compress(typing: Any, vector: Any, mask: Any) -> Any:
-    """Move the lanes where `mask` holds to the front, in order. The other lanes are undefined."""
+    """Move the lanes where `mask` holds to the front, in order. The other lanes are zero."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         shape = arguments[0].type
         return _call(
-            builder, "experimental.vector.compress", shape, [*arguments, shape(ir.Undefined)]
+            builder, "experimental.vector.compress", shape, [*arguments, shape(None)]
         )
 
     return vector(vector, mask), emit
@@ -241,9 +241,23 @@ def _mask_summary(count_bits: Callable[[Any, Any], Any]) -> Any:
     return intrinsic(summary)
 
 
+# Lane i becomes bit i.
+as_bits = _mask_summary(lambda builder, bits: bits)
 count_true = _mask_summary(lambda builder, bits: builder.ctpop(bits))
 # The number of lanes, if none is true.
 first_true = _mask_summary(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+
+
+@intrinsic(prefer_literal=True)
+def from_bits(typing: Any, bits: Any, count: Any) -> Any:
+    """Return the lowest `count` (a constant) bits of an integer as a mask."""
+    mask = Vector(types.boolean, count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        narrow = builder.trunc(arguments[0], ir.IntType(mask.count))
+        return builder.bitcast(narrow, context.get_value_type(mask))
+
+    return mask(types.int64, count), emit
 
 
 def _reduction(*names: str) -> Any:

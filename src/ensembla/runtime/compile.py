@@ -61,6 +61,11 @@ def by_first_argument(choices: Mapping[type, Callable[..., Any]]) -> Callable[..
     return chosen
 
 
+def compiled_for(entry_point: Any, *examples: Any) -> Callable[..., Any]:
+    """Return a kernel's machine code for arguments like these. Calls to it check no types."""
+    return entry_point.compile(tuple(map(numba.typeof, examples)))
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     """Return a C-order, read-only view, so that a caller's array never forces another compile."""
     view = np.ascontiguousarray(array).view()

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from ensembla.inputs.estimator import TableEstimator
 from ensembla.inputs.outputs import Outputs, read_outputs
 from ensembla.runtime.backend import lazy_on_partitions
-from ensembla.tree.predict import Predictor
+from ensembla.tree.predict import InfiniteCellError, Predictor
 from ensembla.tree.trees import Trees
 
 
@@ -67,15 +67,29 @@ class Averaging(TableEstimator):
         self.trees_ = trees
         # Made now, since scikit-learn requires that `predict` leaves an estimator unchanged.
         self._predictor = Predictor(trees, hard=self._votes_hard)
+        self.__dict__.pop("_plain_row_shape", None)
+        _ = self._plain_row_shape
+
+    @cached_property
+    def _plain_row_shape(self) -> tuple[int, int] | None:
+        """The shape of a one-row array that can go to the trees as it is, if any can."""
+        self._require_fitted()
+        direct = "trees_" in vars(self) and self.schema_.is_plain and self.n_outputs_ == 1
+        return (1, self.n_features_in_) if direct else None
 
     def _means(self, X: Any) -> np.ndarray:
         """Return the mean prediction, with the numbers of all outputs side by side."""
         predictor = self._predictor
-        sums = None
-        if type(X) is np.ndarray and X.shape == (1, self.n_features_in_) and self.schema_.is_plain:
-            sums = predictor.sums_of_row(X)
-        if sums is None:
-            sums = predictor.sums(self._encode(X), getattr(self, "n_jobs", None))
+        if type(X) is np.ndarray and X.shape == self._plain_row_shape:
+            means, largest = predictor.row_shares(X, predictor.total_weight)
+            if largest >= 0:
+                return means[None]
+        # The predictor reads every cell anyway, so it looks for infinity.
+        matrix = self.schema_.encode_unchecked(X, type(self).__name__)
+        try:
+            sums = predictor.sums(matrix, getattr(self, "n_jobs", None))
+        except InfiniteCellError:
+            raise self.schema_.infinity_error(matrix) from None
         sums /= predictor.total_weight
         return sums
 
@@ -86,6 +100,12 @@ class Averaging(TableEstimator):
     @lazy_on_partitions
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row's value, or its first most probable class."""
+        if type(X) is np.ndarray and X.shape == self._plain_row_shape:
+            predictor = self._predictor
+            means, largest = predictor.row_shares(X, predictor.total_weight)
+            if largest >= 0:
+                classes = self.__dict__.get("classes_")
+                return means if classes is None else classes[largest : largest + 1].copy()
         return self._decide(self._means(X))
 
 

@@ -5,23 +5,31 @@ on any number of threads.
 """
 
 from collections.abc import Callable
+from functools import cache
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from ensembla.inputs.schema import Matrix
-from ensembla.kernels.walk import SCRATCH_SIZE, add_trees, find_leaves
-from ensembla.runtime.compile import read_only
+from ensembla.kernels.nodes import NODE
+from ensembla.kernels.predict import MEMBER, add_row, add_trees, find_leaves
+from ensembla.kernels.sift import FEWEST_ROWS, LANES, MASK_LEVELS, Sieve
+from ensembla.runtime.compile import compiled_for, read_only
 from ensembla.runtime.threads import even_slices, run_tasks, thread_count
 from ensembla.tree.trees import NODES, Trees
 
-_NO_SKIPS = read_only(np.empty((0, 0), np.uint8))
-_CACHED_BLOCK_BYTES = 1 << 18
+_CACHED_BLOCK_BYTES = 1 << 21
 _LARGEST_BLOCK_BYTES = 1 << 23
+# With more columns per tree than this, turning rows on their side costs more than sifting saves.
+_COLUMNS_PER_TREE = 4
 # Below this many walks, waking a thread costs more than it saves.
-_WALKS_PER_THREAD = 4_000
+_WALKS_PER_THREAD = 6_000
 # Blocks end often enough for Ctrl-C.
-_WALKS_PER_BLOCK = 4_000_000
+_WALKS_PER_BLOCK = 8_000_000
+# With fewer rows than this, one tree gives too few walks to overlap.
+_FEW_ROWS = 12
+_FLOAT = np.dtype(np.float64)
 
 
 class Predictor:
@@ -39,77 +47,103 @@ class Predictor:
         hard: bool = False,
     ) -> None:
         self.trees = trees
-        self._n_trees = len(trees)
-        self._roots = read_only(trees.starts[:-1, NODES].astype(np.int64))
-        self._has_categories = len(trees.level_ranks) > 0
-        self._ranks = (
-            trees.level_ranks if self._has_categories else read_only(np.zeros(1, np.int32))
-        )
-        weights = np.ones(len(trees)) if weights is None else weights
-        first_outputs = np.zeros(len(trees)) if first_outputs is None else first_outputs
-        self.total_weight = float(weights.sum())
-        self.width = trees.width + int(first_outputs.max(initial=0))
-        self._model = (
-            *(trees.nodes, self._roots, self._ranks, trees.values, int(trees.n_pure)),
-            *(self._has_categories, bool(hard), read_only(weights.astype(np.float64))),
-            read_only(first_outputs.astype(np.int64)),
-        )
+        members = np.empty(len(trees), MEMBER)
+        members["root"] = trees.starts[:-1, NODES]
+        members["output"] = 0 if first_outputs is None else first_outputs
+        members["weight"] = 1 if weights is None else weights
+        self.total_weight = float(members["weight"].sum())
+        self.width = trees.width + int(members["output"].max(initial=0))
+        # Kernels read whole vectors of ranks, also at the end.
+        ranks = np.concatenate([trees.level_ranks, np.zeros(MASK_LEVELS, np.int32)])
+        self._paths = trees.nodes, read_only(members), read_only(ranks)
+        self._model = *self._paths, trees.values, int(trees.n_pure), bool(hard)
 
     def sums(
         self, matrix: Matrix, n_jobs: int | None = None, skipped: np.ndarray | None = None
     ) -> np.ndarray:
-        """Return each row's sums. A bit of `skipped`, one packed row per tree, leaves a row out."""
-        sums = np.zeros((matrix.shape[0], self.width))
-        skips = _NO_SKIPS if skipped is None else read_only(skipped)
+        """Return each row's sums. A bit of `skipped`, one packed row per tree, leaves a row out.
 
-        def add_block(rows: slice, cells: np.ndarray) -> None:
-            n_rows = rows.stop - rows.start
-            scratch = np.empty(SCRATCH_SIZE, np.uint64)
-            add_trees(*self._model, skips, rows.start, cells, n_rows, sums[rows].ravel(), scratch)
+        Raise `InfiniteCellError` if the matrix holds infinity.
+        """
+        sums = np.zeros((matrix.shape[0], self.width))
+        if len(sums) < _FEW_ROWS and skipped is None and isinstance(matrix, np.ndarray):
+            for row, row_sums in zip(np.ascontiguousarray(matrix, _FLOAT), sums, strict=True):
+                if _add_row()(*self._model, 1.0, row, row_sums) < 0:
+                    raise InfiniteCellError
+            return sums
+        skips = read_only(np.empty((len(self.trees), 0), np.uint8) if skipped is None else skipped)
+
+        def add_block(rows: slice, cells: np.ndarray, by_column: bool, sieve: Sieve) -> None:
+            block = rows.start, cells, by_column, rows.stop - rows.start
+            if not add_trees(*self._model, skips, *block, sums[rows].ravel(), sieve):
+                raise InfiniteCellError
 
         self._for_each_block(add_block, matrix, n_jobs)
         return sums
 
-    def sums_of_row(self, row: np.ndarray) -> np.ndarray | None:
-        """Return one row's sums with the least overhead; None unless it holds plain numbers."""
+    def row_shares(self, row: np.ndarray, divisor: float) -> tuple[np.ndarray, int]:
+        """With the least overhead, return one row's sums over `divisor`, and the first largest.
+
+        That is -1, and the sums are of no use, unless the row holds finite or missing numbers.
+        """
+        sums = np.zeros(self.width)
         if row.dtype.kind not in "fiub":
-            return None
-        sums = np.zeros((1, self.width))
-        cells = row.astype(np.float64).ravel()
-        cells.setflags(write=False)
-        scratch = np.empty(SCRATCH_SIZE, np.uint64)
-        return sums if add_trees(*self._model, _NO_SKIPS, 0, cells, 1, sums[0], scratch) else None
+            return sums, -1
+        return sums, _add_row()(*self._model, divisor, row[0].astype(_FLOAT), sums)
+
+    def sums_of_row(self, row: np.ndarray) -> np.ndarray | None:
+        """Return the sums of a one-row array; None unless it holds plain numbers."""
+        sums, largest = self.row_shares(row, 1.0)
+        return None if largest < 0 else sums[None]
 
     def leaves(self, matrix: Matrix, n_jobs: int | None = None) -> np.ndarray:
         """Return the position in `trees.nodes` of each row's leaf, shape (rows, trees)."""
-        leaves = np.empty((matrix.shape[0], self._n_trees), np.int64)
-        model = self.trees.nodes, self._roots, self._ranks, self._has_categories
+        leaves = np.empty((matrix.shape[0], len(self.trees)), np.int64)
 
-        def find(rows: slice, cells: np.ndarray) -> None:
-            find_leaves(*model, cells, leaves[rows], np.empty(SCRATCH_SIZE, np.uint64))
+        def find(rows: slice, cells: np.ndarray, by_column: bool, sieve: Sieve) -> None:
+            find_leaves(*self._paths, cells, by_column, leaves[rows], sieve)
 
         self._for_each_block(find, matrix, n_jobs)
         return leaves
 
-    def _for_each_block(
-        self, work: Callable[[slice, np.ndarray], None], matrix: Matrix, n_jobs: int | None
-    ) -> None:
+    def _for_each_block(self, work: Callable[..., None], matrix: Matrix, n_jobs: int | None) -> None:
         n_rows, n_columns = matrix.shape
         if n_rows == 0:
             return
-        dense = isinstance(matrix, np.ndarray)
+        dense, n_trees = isinstance(matrix, np.ndarray), max(1, len(self.trees))
         matrix = matrix if dense else matrix.tocsr()
-        n_walks = n_rows * max(1, self._n_trees)
-        most_threads = n_walks // _WALKS_PER_THREAD
+        most_threads = n_rows * max(n_trees, n_columns // 20) // _WALKS_PER_THREAD
         n_threads = min(thread_count(n_jobs), most_threads) if most_threads > 1 else 1
+        lies_by_column = dense and matrix.strides[0] < matrix.strides[1]
+        by_column = lies_by_column or n_columns < _COLUMNS_PER_TREE * n_trees
         # Every block reads every tree, so large trees want large blocks.
-        tree_bytes = self.trees.nodes.nbytes // max(1, self._n_trees)
-        block_bytes = min(max(_CACHED_BLOCK_BYTES, 4 * tree_bytes), _LARGEST_BLOCK_BYTES)
-        block_rows = max(block_bytes // (8 * n_columns + 24), min(256, 2**21 // n_columns), 1)
-        n_blocks = max(n_rows / block_rows, n_walks / _WALKS_PER_BLOCK)
+        tree_bytes = self.trees.nodes.nbytes // n_trees
+        block_bytes = min(max(_CACHED_BLOCK_BYTES, 8 * tree_bytes), _LARGEST_BLOCK_BYTES)
+        row_bytes = 8 * (n_columns + self.width) + 32
+        block_rows = max(block_bytes // row_bytes, min(128, 2**24 // row_bytes), 1)
+        n_blocks = max(n_rows / block_rows, n_rows * n_trees / _WALKS_PER_BLOCK)
 
         def run(rows: slice) -> None:
-            block = matrix[rows] if dense else matrix[rows].toarray()
-            work(rows, read_only(np.ascontiguousarray(block, dtype=np.float64).ravel()))
+            block = matrix[rows] if dense else matrix[rows].toarray("F" if by_column else "C")
+            cells = np.ascontiguousarray(block.T if by_column else block, _FLOAT)
+            work(rows, read_only(cells.ravel()), by_column, _sieve(len(block)))
 
         run_tasks(run, even_slices(n_rows, n_threads * ceil(n_blocks / n_threads)), n_threads)
+
+
+class InfiniteCellError(ValueError):
+    """The rows hold infinity. The schema can say where."""
+
+
+def _sieve(n_rows: int) -> Sieve:
+    room = n_rows + 2 * LANES
+    groups = np.empty((2, 2 * (n_rows // FEWEST_ROWS) + 1, 3), np.int64)
+    return Sieve(np.zeros(4 * room, np.uint32), groups, np.empty(room // LANES, np.uint16), *np.empty((2, room), np.uint64))
+
+
+@cache
+def _add_row() -> Any:
+    """Return `add_row` without Numba's choice of signature, which takes longer than the walks."""
+    model = (np.empty(0, dtype) for dtype in (NODE, MEMBER, np.int32))
+    arrays = map(read_only, (*model, np.empty((0, 0))))
+    return compiled_for(add_row, *arrays, 0, False, 1.0, read_only(np.empty(0)), np.empty(0))
