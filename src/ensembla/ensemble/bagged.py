@@ -106,7 +106,7 @@ class Bagged(Averaging):
             else:
                 grown = [recipe.grow(seeds, n_threads, allowed_columns, advance)]
         earlier = [self.trees_] if "trees_" in vars(self) else []
-        self._adopt_trees(join_trees([*earlier, *grown], n_threads))
+        self._adopt_trees(join_trees([*earlier, *grown]))
 
     @cached_property
     def _in_bag_bits(self) -> np.ndarray:

@@ -62,7 +62,7 @@ class Column:
         coded = as_coded(values)
         known = self._level_codes
         encoded = [known[v] if v in known else self.encode_value(v) for v in coded.distinct]
-        return np.array([*encoded, nan])[coded.codes]
+        return np.array([*encoded, nan]).take(coded.codes)
 
     def encode_value(self, value: Any) -> float:
         """Encode one value."""

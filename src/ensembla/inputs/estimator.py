@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
+from sklearn.utils import Tags, metadata_routing
 
 from ensembla.inputs.schema import Matrix, Schema, learn_schema
 from ensembla.inputs.table import column_labels
@@ -44,7 +44,11 @@ def replacing_fit(fit: Fit) -> Fit:
     return cast(Fit, replacing)
 
 
-class TableEstimator(BaseEstimator):
+# From scikit-learn 1.10 on, its estimators take routed sample weights without being asked to.
+_AutoRequests: Any = getattr(metadata_routing, "AutoRequestMixin", type("NoAutoRequests", (), {}))
+
+
+class TableEstimator(_AutoRequests, BaseEstimator):
     """An estimator that takes arrays and frames, with text, dates and missing values."""
 
     schema_: Schema
@@ -88,7 +92,7 @@ class TableEstimator(BaseEstimator):
 
     def _learn_schema(self, X: Any, categorical_features: Any = "from_dtype") -> Matrix:
         """Set `schema_`, `n_features_in_` and `feature_names_in_`; return `X` encoded."""
-        schema, matrix = learn_schema(X, categorical_features)
+        schema, matrix = learn_schema(X, categorical_features, self._allowed_jobs)
         labels = column_labels(X)
         self._adopt_schema(schema, labels is not None and all(isinstance(n, str) for n in labels))
         return matrix
@@ -109,4 +113,8 @@ class TableEstimator(BaseEstimator):
     def _encode(self, X: Any) -> Matrix:
         """Return `X` as floats, with the columns matched to those seen in `fit`."""
         self._require_fitted()
-        return self.schema_.encode(X, type(self).__name__)
+        return self.schema_.encode(X, type(self).__name__, self._allowed_jobs)
+
+    @property
+    def _allowed_jobs(self) -> int | None:
+        return getattr(self, "n_jobs", None)

@@ -1,7 +1,7 @@
 """The columns seen in `fit`, applied again in `predict`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
@@ -15,15 +15,18 @@ from ensembla.inputs.limits import MAX_COLUMNS, MAX_ROWS
 from ensembla.inputs.table import (
     as_table,
     column_labels,
-    columns_of,
+    column_readers,
     plain_numbers,
     python_rows,
     take_columns,
 )
 from ensembla.inputs.values import Values
+from ensembla.runtime.threads import run_tasks, thread_count
 
 # Up to this many rows, reading a frame value by value beats paying for each column.
 _FEW_ROWS = 24
+# From this many on, a column is read mostly outside the interpreter's lock.
+_ROWS_FOR_THREADS = 8_000
 
 # A float32 or float64 array in either order, or a sparse matrix if the input was sparse.
 Matrix = Any
@@ -64,11 +67,11 @@ class Schema:
             )
         return table
 
-    def encode(self, X: Any, owner: str = "the model") -> Matrix:
+    def encode(self, X: Any, owner: str = "the model", n_jobs: int | None = 1) -> Matrix:
         """Return a table as floats; see `Column` for what they mean. It may be `X` itself."""
-        return self._finite(self.encode_unchecked(X, owner))
+        return self._finite(self.encode_unchecked(X, owner, n_jobs))
 
-    def encode_unchecked(self, X: Any, owner: str = "the model") -> Matrix:
+    def encode_unchecked(self, X: Any, owner: str, n_jobs: int | None) -> Matrix:
         """Encode a table for a caller that will itself look for infinity."""
         table = self.align(X, owner)
         if scipy.sparse.issparse(table):
@@ -80,7 +83,7 @@ class Schema:
             return _floats(numbers)
         if few_rows:
             return self._encode_rows(python_rows(table))
-        return self._encode_columns(_read(table, self.names), table.shape[0])
+        return _encode_columns(table, self.names, lambda at, _: self.columns[at], n_jobs)[1]
 
     def infinity_error(self, matrix: Matrix) -> ValueError:
         """Name the first infinite cell of an encoded table."""
@@ -107,12 +110,6 @@ class Schema:
         encoded = [list(map(Column.encode_value, self.columns, row)) for row in rows]
         return np.array(encoded, dtype=np.float64).reshape(len(rows), len(self.columns))
 
-    def _encode_columns(self, columns: Iterator[Values], n_rows: int) -> np.ndarray:
-        matrix = np.empty((n_rows, len(self.columns)), order="F")
-        for position, (column, values) in enumerate(zip(self.columns, columns, strict=True)):
-            matrix[:, position] = column.encode(values)
-        return matrix
-
     def _finite(self, matrix: Matrix) -> Matrix:
         if np.isinf(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
             raise self.infinity_error(matrix)
@@ -127,7 +124,9 @@ class Encoded:
     matrix: np.ndarray
 
 
-def learn_schema(X: Any, categorical_features: Any = "from_dtype") -> tuple[Schema, Matrix]:
+def learn_schema(
+    X: Any, categorical_features: Any = "from_dtype", n_jobs: int | None = 1
+) -> tuple[Schema, Matrix]:
     """Describe a table, and return it encoded as well."""
     if isinstance(X, Encoded):
         return X.schema, X.matrix
@@ -148,11 +147,9 @@ def learn_schema(X: Any, categorical_features: Any = "from_dtype") -> tuple[Sche
         schema = unnamed or Schema(tuple(map(Column, names)), named)
         return schema, schema._finite(_floats(numbers))
 
-    matrix = np.empty(table.shape, order="F")
-    columns = []
-    for position, values in enumerate(_read(table, names)):
-        columns.append(infer_column(names[position], values, as_category[position]))
-        matrix[:, position] = columns[-1].encode(values)
+    columns, matrix = _encode_columns(
+        table, names, lambda at, values: infer_column(names[at], values, as_category[at]), n_jobs
+    )
     schema = Schema(tuple(columns), named)
     return schema, schema._finite(matrix)
 
@@ -185,13 +182,22 @@ def _may_need_anchors(numbers: np.ndarray, from_frame: bool) -> bool:
     return (from_frame or numbers.dtype.kind in "iu") and has_huge_values(numbers)
 
 
-def _read(table: Any, names: list[str]) -> Iterator[Values]:
-    columns = columns_of(table)
-    for name in names:
+def _encode_columns(
+    table: Any, names: list[str], describe: Callable[[int, Values], Column], n_jobs: int | None
+) -> tuple[list[Column], np.ndarray]:
+    matrix, readers = np.empty(table.shape, order="F"), column_readers(table)
+
+    def encode(position: int) -> Column:
         try:
-            yield next(columns)
+            values = readers[position]()
         except TypeError as error:
-            raise TypeError(f"Column {name!r} cannot be used: {error}.") from None
+            raise TypeError(f"Column {names[position]!r} cannot be used: {error}.") from None
+        column = describe(position, values)
+        matrix[:, position] = column.encode(values)
+        return column
+
+    n_threads = thread_count(n_jobs) if len(matrix) >= _ROWS_FOR_THREADS else 1
+    return run_tasks(encode, range(len(names)), n_threads), matrix
 
 
 def _floats(numbers: np.ndarray) -> np.ndarray:

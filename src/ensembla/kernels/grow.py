@@ -15,6 +15,7 @@ from ensembla.kernels.hints import rolled
 from ensembla.kernels.keys import Columns, DenseRanks, gather_keys, live_lanes, partition
 from ensembla.kernels.lanes import compress, count_true, lane_numbers, load, reinterpret, store
 from ensembla.kernels.level_order import LevelScratch, order_levels, project_targets
+from ensembla.kernels.memory import four
 from ensembla.kernels.nodes import COLUMN_SHIFT, write_leaf
 from ensembla.kernels.sampling import Urns, count_draws
 from ensembla.kernels.split import Bench, begin_tree, find_split, prepare, write_split
@@ -234,11 +235,22 @@ def _close_tree(leaves: Array, splits: Array, grown: Grown, n_nodes: int, n_rank
 
 @subroutine
 def _keep_keys(own: DenseRanks, own_column: int, rows: Array, ranks: Array, table: Array) -> None:
-    for i in range(len(rows)):
-        if len(own.wide):
-            own.wide[at(own_column), rows[i]] = table[at(ranks[i])]
-        else:
-            own.narrow[at(own_column), rows[i]] = table[at(ranks[i])]
+    if len(own.wide):
+        _look_up(table, ranks, rows, own.wide[at(own_column)])
+    else:
+        _look_up(table, ranks, rows, own.narrow[at(own_column)])
+
+
+@inlined
+def _look_up(table: Array, ranks: Array, rows: Array, keys: Array) -> None:
+    whole = len(rows) - len(rows) % 4
+    for i in range(0, whole, 4):
+        places, found = four(rows, i), four(ranks, i)
+        for j in range(4):
+            keys[places[j]] = table[at(found[j])]
+    for i in range(whole, len(rows)):
+        rolled()
+        keys[rows[at(i)]] = table[at(ranks[at(i)])]
 
 
 @kernel

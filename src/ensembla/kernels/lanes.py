@@ -223,9 +223,7 @@ def compress(typing: Any, vector: Any, mask: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         shape = arguments[0].type
-        return _call(
-            builder, "experimental.vector.compress", shape, [*arguments, shape(None)]
-        )
+        return _call(builder, "experimental.vector.compress", shape, [*arguments, shape(None)])
 
     return vector(vector, mask), emit
 

@@ -11,12 +11,16 @@ import numpy as np
 
 from ensembla.kernels.arrays import Array, at, int64
 from ensembla.kernels.growth import ENTROPY, Targets
+from ensembla.kernels.hints import rolled
+from ensembla.kernels.lanes import load, store
+from ensembla.kernels.memory import four
 from ensembla.kernels.random import random_share
 from ensembla.kernels.sorting import pack, payload_of, sort_items
 from ensembla.runtime.compile import inlined, subroutine
 
 _PRIOR_ROWS = 10.0
 _SCORE_STEPS = 2**24 - 1
+BANKED_ROOM = 256
 
 
 class LevelScratch(NamedTuple):
@@ -60,6 +64,32 @@ def project_targets(
     return np.sqrt(squares / len(rows))
 
 
+@inlined
+def _add_signal(signals: Array, row: int, totals: Array, rank: int) -> None:
+    store(totals, 2 * rank, load(totals, 2 * rank, 2) + load(signals, 2 * row, 2))
+
+
+@inlined
+def _total_by_rank(signals: Array, ranks: Array, n_ranks: int, totals: Array) -> None:
+    # With few levels, neighbouring rows add to separate banks, so that none waits for the last.
+    bank = n_ranks if 4 * n_ranks <= BANKED_ROOM else 0
+    for rank in range(n_ranks + 3 * bank):
+        totals[rank, 0] = totals[rank, 1] = 0.0
+    whole = len(ranks) - len(ranks) % 4
+    for row in range(0, whole, 4):
+        first, second, third, fourth = four(ranks, row)
+        _add_signal(signals, row, totals, first)
+        _add_signal(signals, row + 1, totals, second + bank)
+        _add_signal(signals, row + 2, totals, third + 2 * bank)
+        _add_signal(signals, row + 3, totals, fourth + 3 * bank)
+    for row in range(whole, len(ranks)):
+        rolled()
+        _add_signal(signals, row, totals, ranks[at(row)])
+    for entry in range(3 * bank - 1, -1, -1):
+        rolled()
+        _add_signal(totals, entry + bank, totals, entry)
+
+
 @subroutine
 def order_levels(
     scratch: LevelScratch,
@@ -72,11 +102,7 @@ def order_levels(
 ) -> None:
     """Fill `keys[rank]` for one column, given its `ranks` for the projected rows."""
     totals, n_levels = scratch.totals, len(keys) - 1
-    for rank in range(len(keys)):
-        totals[rank, 0] = totals[rank, 1] = 0.0
-    for i in range(len(ranks)):
-        totals[at(ranks[i]), 0] += scratch.signals[i, 0]
-        totals[at(ranks[i]), 1] += scratch.signals[i, 1]
+    _total_by_rank(scratch.signals, ranks, len(keys), totals)
     low, high = np.inf, -np.inf
     for rank in range(1, len(keys)):
         # A lone tree has no noise and no prior: its order is the one that holds the best split.

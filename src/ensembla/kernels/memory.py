@@ -1,4 +1,4 @@
-"""Two ways to memory that Numba lacks: scattered reads into a vector, and arrays on the stack."""
+"""Ways to memory that Numba lacks: many reads at once, and arrays on the stack."""
 
 from typing import Any
 
@@ -8,7 +8,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from ensembla.kernels.arrays import Array, at
 from ensembla.kernels.lanes import Vector
+from ensembla.runtime.compile import inlined
+
+
+@inlined
+def four(items: Array, first: int) -> tuple[Any, Any, Any, Any]:
+    """Read four places before storing to them: a load waits for earlier stores' addresses."""
+    return items[at(first)], items[at(first + 1)], items[at(first + 2)], items[at(first + 3)]
 
 
 @intrinsic(prefer_literal=True)
@@ -29,7 +37,9 @@ def gather(typing: Any, array: Any, offset: Any, positions: Any, start: Any, cou
 
         lanes = ir.Constant(context.get_value_type(vector), ir.Undefined)
         for i in range(vector.count):
-            position = context.cast(builder, read(2, cgutils.intp_t(i)), positions.dtype, types.intp)
+            position = context.cast(
+                builder, read(2, cgutils.intp_t(i)), positions.dtype, types.intp
+            )
             lanes = builder.insert_element(lanes, read(0, position), cgutils.int32_t(i))
         return lanes
 
@@ -50,7 +60,9 @@ def gather_pairs(typing: Any, records: Any, positions: Any, start: Any, count: A
         pairs = builder.bitcast(source.data, ir.VectorType(cgutils.intp_t, 2).as_pointer())
         parts = []
         for i in range(count.literal_value):
-            word = builder.load(builder.gep(places.data, [builder.add(arguments[2], cgutils.intp_t(i))]))
+            word = builder.load(
+                builder.gep(places.data, [builder.add(arguments[2], cgutils.intp_t(i))])
+            )
             position = builder.and_(word, word.type(0xFFFFFFFF))
             if context.enable_boundscheck:
                 cgutils.do_boundscheck(context, builder, position, source.nitems)
@@ -58,10 +70,14 @@ def gather_pairs(typing: Any, records: Any, positions: Any, start: Any, count: A
         while len(parts) > 1:
             n_lanes = 2 * parts[0].type.count
             order = ir.VectorType(cgutils.int32_t, n_lanes)(list(range(n_lanes)))
-            parts = [builder.shuffle_vector(*parts[i : i + 2], order) for i in range(0, len(parts), 2)]
+            parts = [
+                builder.shuffle_vector(*parts[i : i + 2], order) for i in range(0, len(parts), 2)
+            ]
         return parts[0]
 
-    return Vector(types.uint64, 2 * count.literal_value)(records, positions, types.intp, count), emit
+    return Vector(types.uint64, 2 * count.literal_value)(
+        records, positions, types.intp, count
+    ), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -1,13 +1,13 @@
 """Add up the leaves that rows reach, or list them."""
 
+import numpy as np
+
 from ensembla.kernels.arrays import Array, at, int64
 from ensembla.kernels.hints import prefetch, rolled
-from ensembla.kernels.memory import on_stack
+from ensembla.kernels.memory import four, on_stack
 from ensembla.kernels.sift import MASK_LEVELS, Sieve, list_rows, sift
 from ensembla.kernels.walk import BATCH, BATCH_ROOM, NODE_BITS, SLOT_SHIFT, Block, descend
 from ensembla.runtime.compile import inlined, kernel, subroutine
-
-import numpy as np
 
 # A tree's first node, the first output that it adds to, and what it multiplies its leaves by.
 MEMBER = np.dtype([("root", "i8"), ("output", "i8"), ("weight", "f8")], align=True)
@@ -62,11 +62,10 @@ def _add_leaves(
     found: Array, n: int, values: Array, n_pure: int, hard: bool, weight: float, sums: Array
 ) -> None:
     """Add leaves given as (first output << 32 | index); no two have the same outputs."""
-    # Four loads, then four stores: each load would otherwise wait for the last store's address.
     done = 0
     if values.shape[1] == 1 and not (n_pure or hard):
         for done in range(4, n + 1, 4):
-            a, b, c, d = _four(found, done - 4)
+            a, b, c, d = four(found, done - 4)
             for leaf, amount in (
                 (a, values[a & NODE_BITS, 0]),
                 (b, values[b & NODE_BITS, 0]),
@@ -76,7 +75,7 @@ def _add_leaves(
                 sums[leaf >> SLOT_SHIFT] += weight * amount
     else:
         for done in range(4, n + 1, 4):
-            a, b, c, d = _four(found, done - 4)
+            a, b, c, d = four(found, done - 4)
             if max(a & NODE_BITS, b & NODE_BITS, c & NODE_BITS, d & NODE_BITS) < at(n_pure):
                 for leaf in (a, b, c, d):
                     sums[(leaf >> SLOT_SHIFT) + (leaf & NODE_BITS)] += weight
@@ -86,12 +85,16 @@ def _add_leaves(
 
 
 @inlined
-def _four(items: Array, first: int) -> tuple[int, int, int, int]:
-    return items[at(first)], items[at(first + 1)], items[at(first + 2)], items[at(first + 3)]
-
-
-@inlined
-def _add_each(found: Array, first: int, end: int, values: Array, n_pure: int, hard: bool, weight: float, sums: Array) -> None:
+def _add_each(
+    found: Array,
+    first: int,
+    end: int,
+    values: Array,
+    n_pure: int,
+    hard: bool,
+    weight: float,
+    sums: Array,
+) -> None:
     for i in range(first, end):
         rolled()
         index, start = int64(found[at(i)] & NODE_BITS), int64(found[at(i)] >> SLOT_SHIFT)

@@ -57,7 +57,9 @@ def _test_values(node: Any, block: Block, rows: Array, size: int, verdicts: Arra
         rolled()
         values = gather(block.cells, column, rows, chunk * LANES, LANES)
         right = as_bits(values > threshold)
-        verdicts[chunk] = right if block.plain else right | ~as_bits(values == values) & missing_verdict
+        verdicts[chunk] = (
+            right if block.plain else right | ~as_bits(values == values) & missing_verdict
+        )
 
 
 @inlined

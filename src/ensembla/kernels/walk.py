@@ -11,7 +11,18 @@ from typing import Any, NamedTuple
 
 from ensembla.kernels.arrays import Array, at, float64, int64, uint32
 from ensembla.kernels.hints import rolled
-from ensembla.kernels.lanes import compress, convert, count_true, every_other, lane_numbers, load, reinterpret, select, spread, store
+from ensembla.kernels.lanes import (
+    compress,
+    convert,
+    count_true,
+    every_other,
+    lane_numbers,
+    load,
+    reinterpret,
+    select,
+    spread,
+    store,
+)
 from ensembla.kernels.memory import gather, gather_pairs, on_stack
 from ensembla.kernels.nodes import COLUMN_SHIFT, IS_CATEGORY, MISSING_GOES_RIGHT
 from ensembla.runtime.compile import inlined, subroutine
@@ -71,12 +82,21 @@ def _full_steps(ranks: Array, block: Block, walks: Array, n_walks: int, seen: _S
     for start in range(0, n_walks, _LANES):
         rolled()
         values = gather(block.cells, 0, seen.places, start, _LANES)
-        heads, tests = load(seen.heads, start, _LANES), load(seen.links, start, _LANES) >> SLOT_SHIFT
+        heads, tests = (
+            load(seen.heads, start, _LANES),
+            load(seen.links, start, _LANES) >> SLOT_SHIFT,
+        )
         known = values == values
         by_level = known & (tests & at(IS_CATEGORY) != at(0))
-        right = select(known, values > reinterpret(heads, float64), tests & at(MISSING_GOES_RIGHT) != at(0))
-        store(seen.places, start, select(by_level, (heads & NODE_BITS) + convert(values, at), at(0)))
-        cuts = select(by_level, heads >> SLOT_SHIFT, select(right, spread(_BELOW_ALL, _LANES), _ABOVE_ALL))
+        right = select(
+            known, values > reinterpret(heads, float64), tests & at(MISSING_GOES_RIGHT) != at(0)
+        )
+        store(
+            seen.places, start, select(by_level, (heads & NODE_BITS) + convert(values, at), at(0))
+        )
+        cuts = select(
+            by_level, heads >> SLOT_SHIFT, select(right, spread(_BELOW_ALL, _LANES), _ABOVE_ALL)
+        )
         store(seen.heads, start, cuts)
     for start in range(0, n_walks, _LANES):
         rolled()

@@ -85,9 +85,9 @@ class Averaging(TableEstimator):
             if largest >= 0:
                 return means[None]
         # The predictor reads every cell anyway, so it looks for infinity.
-        matrix = self.schema_.encode_unchecked(X, type(self).__name__)
+        matrix = self.schema_.encode_unchecked(X, type(self).__name__, self._allowed_jobs)
         try:
-            sums = predictor.sums(matrix, getattr(self, "n_jobs", None))
+            sums = predictor.sums(matrix, self._allowed_jobs)
         except InfiniteCellError:
             raise self.schema_.infinity_error(matrix) from None
         sums /= predictor.total_weight

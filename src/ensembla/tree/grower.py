@@ -19,15 +19,16 @@ from ensembla.kernels.growth import (
 )
 from ensembla.kernels.keys import DenseRanks
 from ensembla.kernels.lane_search import SUM_LIMIT, LaneSearch
-from ensembla.kernels.level_order import LevelScratch
+from ensembla.kernels.level_order import BANKED_ROOM, LevelScratch
 from ensembla.kernels.nodes import LEAF, NODE
 from ensembla.kernels.sorted_search import SortedSearch
 from ensembla.kernels.sorting import N_DIGITS
 from ensembla.kernels.split import Bench
+from ensembla.runtime.memory import mostly_unused
 from ensembla.runtime.threads import even_slices, raise_if_stopped, run_tasks, stop_flag
 from ensembla.tree.ranking import RankedTable, rank_table
 from ensembla.tree.sampling import Sampling
-from ensembla.tree.trees import Trees, join_trees
+from ensembla.tree.trees import Joiner, Trees
 
 # Work is counted in rows times columns tried. A batch takes some tens of milliseconds.
 _WORK_PER_BATCH = 2_000_000
@@ -61,23 +62,25 @@ class Grower:
         """Grow one tree per seed. `allowed_columns` is a mask of shape (trees, columns)."""
         work = self._most_rows * (self.rules.columns_to_try + 2)
         rounds = max(2 if n_threads > 1 else 1, work * len(seeds) // (_WORK_PER_BATCH * n_threads))
+        batches = even_slices(len(seeds), rounds * n_threads)
+        largest = max(batch.stop - batch.start for batch in batches)
         idle_scratch: list[tuple[Any, ...]] = []
+        joiner = Joiner(len(seeds))
 
-        def grow_batch(batch: slice) -> Trees:
+        def grow_batch(number: int) -> None:
+            batch = batches[number]
             try:
                 scratch = idle_scratch.pop()
             except IndexError:
-                scratch = self._scratch()
+                scratch = *self._scratch(), self._room_for(largest)
             allowed = np.empty((0, 0), bool) if allowed_columns is None else allowed_columns[batch]
             trees = self._grow_batch(np.array(seeds[batch], np.int64), allowed.copy(), *scratch)
+            joiner.add(number, trees)
             idle_scratch.append(scratch)
             advance(len(trees))
-            return trees
 
-        batches = even_slices(len(seeds), rounds * n_threads)
-        parts = run_tasks(grow_batch, batches, n_threads, long=work > _LONG_WORK)
-        idle_scratch.clear()
-        return join_trees(parts, n_threads)
+        run_tasks(grow_batch, range(len(batches)), n_threads, long=work > _LONG_WORK)
+        return joiner.joined()
 
     @property
     def _most_rows(self) -> int:
@@ -97,28 +100,32 @@ class Grower:
         bench: Bench,
         levels: LevelScratch,
         work: Workspace,
+        grown: Grown,
     ) -> Trees:
-        targets, most = self.targets, len(seeds) * self._most_leaves
-        # Pages that no tree reaches are never touched, and are handed back below.
-        grown = Grown(
-            nodes=np.empty(2 * most, NODE),
-            starts=np.zeros((len(seeds) + 1, 3), np.int64),
-            values=np.empty((most, targets.width)),
-            level_ranks=np.empty(len(seeds) * len(bench.level_keys), np.int32),
-            leaves=np.empty(most, LEAF),
-            splits=np.empty((most * self.rules.keep_splits, targets.width + 1)),
-            ends=np.zeros(5, np.int64),
-            n_pure=targets.width if targets.criterion <= ENTROPY and targets.n_outputs == 1 else 0,
-        )
-        data = *self.table, targets, self.rules, self.bags, seeds, allowed
+        """Return the trees as views of `grown`."""
+        grown.ends[:] = 0
+        data = *self.table, self.targets, self.rules, self.bags, seeds, allowed
         grow_trees(search, *data, bench._replace(stop=stop_flag()), levels, work, grown)
         raise_if_stopped()
         arrays = grown.nodes, grown.values, grown.level_ranks, grown.leaves, grown.splits
-        for array, length in zip(arrays, grown.ends, strict=True):
-            array.resize((length, *array.shape[1:]), refcheck=False)
+        nodes, values, ranks, leaves, splits = map(lambda a, n: a[:n], arrays, grown.ends.tolist())
         if self.weight_unit != 1:
-            grown.leaves["weight"] *= self.weight_unit
-        return Trees(grown.nodes, grown.starts, *arrays[1:4], grown.n_pure, grown.splits)
+            leaves["weight"] *= self.weight_unit
+        starts = grown.starts[: len(seeds) + 1]
+        return Trees(nodes, starts, values, ranks, leaves, grown.n_pure, splits)
+
+    def _room_for(self, n_trees: int) -> Grown:
+        targets, most = self.targets, n_trees * self._most_leaves
+        return Grown(
+            nodes=mostly_unused((2 * most,), NODE),
+            starts=np.zeros((n_trees + 1, 3), np.int64),
+            values=mostly_unused((most, targets.width), float),
+            level_ranks=np.empty(n_trees * self.table.columns.level_starts[-1], np.int32),
+            leaves=mostly_unused((most,), LEAF),
+            splits=mostly_unused((most * self.rules.keep_splits, targets.width + 1), float),
+            ends=np.zeros(5, np.int64),
+            n_pure=targets.width if targets.criterion <= ENTROPY and targets.n_outputs == 1 else 0,
+        )
 
     def _scratch(self) -> tuple[Any, Bench, LevelScratch, Workspace]:
         targets, level_starts = self.targets, self.table.columns.level_starts
@@ -133,16 +140,18 @@ class Grower:
             stop=stop_flag(),
         )
         levels = LevelScratch(
-            np.empty(targets.width), np.empty((n_rows, 2)), np.empty((n_level_keys, 2))
+            np.empty(targets.width),
+            np.empty((n_rows, 2)),
+            np.empty((max(n_level_keys, BANKED_ROOM), 2)),
         )
         work = Workspace(
             counts=np.empty(self.bags.urns.bounds[-1], np.int32),
             weights=np.empty(len(self.bags.units) + LANES),
             rows=np.empty(n_rows, np.uint32),
             spare_rows=np.empty(n_rows, np.uint32),
-            tasks=np.empty(n_leaves, TASK),
+            tasks=mostly_unused((n_leaves,), TASK),
             waiting=np.empty(n_leaves if self.rules.max_leaves else 0, TASK),
-            leaves=np.empty(2 * n_leaves, LEAF),
+            leaves=mostly_unused((2 * n_leaves,), LEAF),
             splits=np.empty((2 * n_leaves * self.rules.keep_splits, targets.width + 1)),
             value=np.empty(targets.width),
             items=np.empty(2 * max(n_rows, n_level_keys), np.uint64),

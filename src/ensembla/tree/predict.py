@@ -106,7 +106,9 @@ class Predictor:
         self._for_each_block(find, matrix, n_jobs)
         return leaves
 
-    def _for_each_block(self, work: Callable[..., None], matrix: Matrix, n_jobs: int | None) -> None:
+    def _for_each_block(
+        self, work: Callable[..., None], matrix: Matrix, n_jobs: int | None
+    ) -> None:
         n_rows, n_columns = matrix.shape
         if n_rows == 0:
             return
@@ -138,7 +140,12 @@ class InfiniteCellError(ValueError):
 def _sieve(n_rows: int) -> Sieve:
     room = n_rows + 2 * LANES
     groups = np.empty((2, 2 * (n_rows // FEWEST_ROWS) + 1, 3), np.int64)
-    return Sieve(np.zeros(4 * room, np.uint32), groups, np.empty(room // LANES, np.uint16), *np.empty((2, room), np.uint64))
+    return Sieve(
+        np.zeros(4 * room, np.uint32),
+        groups,
+        np.empty(room // LANES, np.uint16),
+        *np.empty((2, room), np.uint64),
+    )
 
 
 @cache

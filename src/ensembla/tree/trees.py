@@ -1,17 +1,18 @@
 """The one tree format. Prediction, explanation, saving and export all read it."""
 
+import threading
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
 from ensembla.kernels.nodes import COLUMN_SHIFT, NODE, copy_nodes
 from ensembla.runtime.compile import read_only
-from ensembla.runtime.threads import run_tasks
 
 # Columns of `Trees.starts`.
 NODES, VALUES, LEVEL_RANKS = range(3)
+_JOINED = "nodes", "values", "level_ranks", "leaves", "splits"
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,36 +93,72 @@ class Trees:
         return predicted
 
 
-def join_trees(parts: Sequence[Trees], n_threads: int = 1) -> Trees:
+class Joiner:
+    """Puts numbered parts end to end as they come, from any thread and in any order.
+
+    Each part can be freed or reused at once, so a forest is never in memory twice.
+    """
+
+    def __init__(self, n_trees: int) -> None:
+        self._starts = np.zeros((n_trees + 1, 3), np.int64)
+        self._arrays: dict[str, np.ndarray] = {}
+        self._used = dict.fromkeys(_JOINED, 0)
+        self._early: dict[int, Trees] = {}
+        self._n_parts = self._n_trees = self._n_pure = 0
+        self._lock = threading.Lock()
+
+    def add(self, number: int, part: Trees) -> None:
+        """Copy the part with this number, counted from 0."""
+        with self._lock:
+            self._early[number] = part if number == self._n_parts else deepcopy(part)
+            while self._n_parts in self._early:
+                self._append(self._early.pop(self._n_parts))
+
+    def joined(self) -> Trees:
+        """Return all the trees, once every part has been added."""
+        for name, array in self._arrays.items():
+            array.resize((self._used[name], *array.shape[1:]), refcheck=False)
+        return Trees(starts=self._starts, n_pure=self._n_pure, **self._arrays)
+
+    def _append(self, part: Trees) -> None:
+        first, self._n_trees = self._n_trees, self._n_trees + len(part)
+        begin = self._starts[first].copy()
+        self._starts[first : self._n_trees + 1] = part.starts + begin
+        if self._starts[self._n_trees].max() >= 2**32 - part.n_pure:
+            raise ValueError("The trees have over 4 billion nodes; grow fewer or smaller ones.")
+        _copy_nodes(part.nodes, self._room_for("nodes", part.nodes), part.n_pure, begin)
+        for name in _JOINED[1:]:
+            source = getattr(part, name)
+            _copy_bytes(source, self._room_for(name, source))
+        self._n_parts, self._n_pure = self._n_parts + 1, part.n_pure
+
+    def _room_for(self, name: str, source: np.ndarray) -> np.ndarray:
+        used, array = self._used[name], self._arrays.get(name)
+        needed = self._used[name] = used + len(source)
+        if array is None or needed > len(array):
+            # Trees are much alike in size, and pages that are never written cost nothing.
+            to_come = (len(self._starts) - 1) / max(1, self._n_trees) - 1
+            room = needed + int(needed * to_come * 1.25)
+            self._arrays[name] = np.empty((room, *source.shape[1:]), source.dtype)
+            if array is not None:
+                _copy_bytes(array[:used], self._arrays[name][:used])
+        return self._arrays[name][used:needed]
+
+
+def join_trees(parts: Sequence[Trees]) -> Trees:
     """Put sets of trees end to end."""
     if len(parts) == 1:
         return parts[0]
-    offsets = np.cumsum([(0, 0, 0), *(part.starts[-1] for part in parts)], axis=0)
-    leaf_offsets = np.cumsum([0, *(len(part.leaves) for part in parts)]).tolist()
-    if offsets[-1].max() >= 2**32 - parts[0].n_pure:
-        raise ValueError("The trees have over 4 billion nodes; grow fewer or smaller ones.")
-    nodes = np.empty(offsets[-1, NODES], NODE)
-    values = np.empty((offsets[-1, VALUES], parts[0].width))
-    leaves = np.empty(leaf_offsets[-1], parts[0].leaves.dtype)
-    leaf_spans = list(pairwise(leaf_offsets))
+    joiner = Joiner(sum(map(len, parts)))
+    for number, part in enumerate(parts):
+        joiner.add(number, part)
+    return joiner.joined()
 
-    def copy(position: int) -> None:
-        part, begin, end = parts[position], offsets[position], offsets[position + 1]
-        _copy_nodes(part.nodes, nodes[begin[NODES] : end[NODES]], part.n_pure, begin)
-        values[begin[VALUES] : end[VALUES]] = part.values
-        leaves[slice(*leaf_spans[position])].view(np.uint8)[:] = part.leaves.view(np.uint8)
 
-    run_tasks(copy, range(len(parts)), n_threads if len(nodes) > 100_000 else 1)
-    starts = [part.starts[:-1] + begin for part, begin in zip(parts, offsets, strict=False)]
-    return Trees(
-        nodes,
-        np.concatenate([*starts, offsets[-1:]]),
-        values,
-        np.concatenate([part.level_ranks for part in parts]),
-        leaves,
-        parts[0].n_pure,
-        np.concatenate([part.splits for part in parts]),
-    )
+def _copy_bytes(source: np.ndarray, target: np.ndarray) -> None:
+    # NumPy would copy records field by field.
+    if source.size:
+        target.view(np.uint8)[:] = source.view(np.uint8)
 
 
 def _copy_nodes(source: np.ndarray, target: np.ndarray, n_pure: int, shift: np.ndarray) -> None:
