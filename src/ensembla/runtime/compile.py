@@ -152,7 +152,8 @@ class _Kernel(CPUDispatcher):
         if self._cache.holds(signature, self.targetctx):
             return super().compile(signature)
         with _one_at_a_time(self._cache.lock_path) as can_save:
-            announce_compiling(can_save)
+            if not self._cache.holds(signature, self.targetctx):
+                announce_compiling(can_save)
             return super().compile(signature)
 
 
