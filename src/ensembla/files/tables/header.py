@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from ensembla.files.tables.names import counted, default_name, fold_name
 from ensembla.files.tables.numbers import MISSING_MARKS
@@ -43,7 +44,8 @@ def find_header(rows: list[Row], expected: Sequence[str], present: bool | None) 
     fields = usual([len(rows[index]) for index in filled])
     wanted = {fold_name(name) for name in expected if not _FIGURES.fullmatch(name)}
     wide = [index for index in filled[:_TITLE_ROWS] if _spans(rows[index], width)] or filled[:1]
-    known = [len(wanted.intersection(map(fold_name, rows[index]))) for index in wide]
+    words = (filterfalse(_FIGURES.fullmatch, rows[index]) for index in wide)
+    known = [len(wanted.intersection(map(fold_name, row))) for row in words]
     start = wide[known.index(max(known))] if present is not False else wide[0]
     below = [rows[index] for index in filled if index > start]
     if present is None:

@@ -39,9 +39,9 @@ def read_plain(text: pa.Array) -> pa.Array | None:
 
     This is the fast path: one cast, without a look at each distinct value.
     """
-    sample = set(text.slice(0, _SAMPLE).to_pylist()) - _USUAL_MARKS - {None}
+    sample = [cell for cell in text[:_SAMPLE].to_pylist() if cell and cell not in _USUAL_MARKS]
     is_whole = all(map(_IS_WHOLE, sample))
-    if not is_whole and (not all(map(_HAS_POINT, sample)) or all(map(_HAS_COMMA, sample))):
+    if not is_whole and (not all(map(_HAS_POINT, sample[:8])) or all(map(_HAS_COMMA, sample))):
         return None  # not numbers, or 1.234 and its like
     text = blank_out(text, pc.is_in(text, _usual_marks()))
     try:

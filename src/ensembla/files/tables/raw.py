@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from ensembla.files.tables.options import ReadOptions
 
 MAX_FILE_COLUMNS = 100_000
 
+_SHORT_COLUMN = 1024
 _REPEATED_HEADER = "Skipped rows that repeat the header."
 _TOTALS = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 
@@ -49,8 +51,19 @@ class Batch:
     rows: np.ndarray
 
     def cells(self, position: int) -> Cells:
-        values = _plain(self.columns.column(position))
+        if (text := self._all_text) is None:
+            values = _plain(self.columns.column(position))
+        else:
+            values = text.slice(position * len(self.rows), len(self.rows))
         return Cells(self.names[position], values, self.rows)
+
+    @cached_property
+    def _all_text(self) -> pa.Array | None:
+        """The columns end to end, where they are so short that a call for each would cost more."""
+        if len(self.rows) > _SHORT_COLUMN or set(self.columns.schema.types) != {pa.string()}:
+            return None
+        chunks = [chunk for column in self.columns.itercolumns() for chunk in column.chunks]
+        return _plain(pa.chunked_array(chunks, pa.string()))
 
     def filter(self, keep: np.ndarray) -> "Batch":
         return self if keep.all() else Batch(self.names, self.columns.filter(keep), self.rows[keep])
