@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import ensembla
 from ensembla import solve
 from ensembla.rules.vote import TIE_RULES
+from tests.reference.problems import EXAMPLES, FOUR_POINTS
 
 
 class Table(ClassifierMixin, BaseEstimator):
@@ -37,6 +38,59 @@ def column(rows, key):
 
 def floats(values):
     return pytest.approx(np.array(values, dtype=float), abs=1e-12, nan_ok=True)
+
+
+def assert_same_rounds(model, result, X):
+    assert model.stop_reason_ == result["stop_reason"]
+    for ours, worked in zip(model.history_, result["rounds"], strict=True):
+        found = [ours.error, ours.alpha, ours.normaliser, ours.bound]
+        assert found == pytest.approx([worked[key] for key in ("error", "alpha", "z", "bound")])
+        assert ours.next_weights == floats(worked["next_weights"])
+        # A score of exactly 0 is undecided by hand, where an estimator must answer.
+        if all(worked["scores"]):
+            assert ours.training_error == pytest.approx(worked["training_error"])
+    against, behind = model.vote_totals(X).T
+    scores = (behind - against) / 2
+    if model.stop_reason_ == "perfect_member":
+        scores *= np.inf  # An estimator gives it a finite vote that outweighs the rest.
+    assert scores == pytest.approx(result["rounds"][-1]["scores"], abs=1e-9)
+
+
+def pool_of(result):
+    """Each classifier of a solution, as a function of the row number."""
+    outputs = np.array(column(result["classifiers"], "outputs"))
+    return [lambda X, said=said: said[np.asarray(X, dtype=int)[:, 0]] for said in outputs]
+
+
+@pytest.mark.parametrize("stop", ["zero_training_error", "rounds"])
+def test_adaboost_on_the_four_points(stop):
+    result, X = solve(EXAMPLES / "adaboost.toml", stop=stop).results, np.arange(4)[:, None]
+    model = ensembla.AdaBoostClassifier(
+        pool=pool_of(result), n_estimators=8, stop_at_zero_error=stop != "rounds", keep_weights=True
+    )
+    assert_same_rounds(model.fit(X, FOUR_POINTS["labels"]), result, X)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_adaboost_over_all_stumps_with_starting_weights(seed):
+    rng = np.random.default_rng(seed)
+    keys = {"points": rng.integers(0, 9, (12, 2)), "labels": [1, -1] * 6}
+    weights, X = rng.integers(1, 5, 12), np.arange(12)[:, None]
+    problem = {"method": "adaboost", "classifiers": "all stumps", "rounds": 7, "stop": "rounds"}
+    result = solve(problem, **keys, weights=weights).results
+    model = ensembla.AdaBoostClassifier(pool=pool_of(result), n_estimators=7, keep_weights=True)
+    assert_same_rounds(model.fit(X, keys["labels"], sample_weight=weights), result, X)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_adaboost_with_stumps_of_least_error(seed):
+    # Weights this uneven leave no ties, which the two settle in different orders.
+    rng = np.random.default_rng(seed)
+    X, y, weights = rng.integers(0, 30, (20, 2)), [1, -1] * 10, rng.integers(10**5, 10**6, 20)
+    problem = {"method": "adaboost", "classifiers": "all stumps", "rounds": 5, "stop": "rounds"}
+    result = solve(problem, points=X, labels=y, weights=weights).results
+    model = ensembla.AdaBoostClassifier(criterion="error", n_estimators=5, keep_weights=True)
+    assert_same_rounds(model.fit(X, y, sample_weight=weights), result, X)
 
 
 @pytest.mark.parametrize(
