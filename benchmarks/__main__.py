@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 # Each is a module of this package with a `run(options)`.
-SUITES = ["forest", "extra_trees", "combining", "startup"]
+SUITES = ["forest", "extra_trees", "boosting", "combining", "startup"]
 
 
 def main() -> None:

@@ -130,12 +130,12 @@ def test_a_noise_column_of_many_levels_does_little_harm_and_a_real_one_is_used()
     X = pd.DataFrame({"x": x, "id": level.astype(str)})
     noise, effect = random.normal(size=len(x)), random.normal(size=2000)[level]
 
-    def test_error(y):
-        model = GradientBoostingRegressor(random_state=0).fit(X[:20_000], y[:20_000])
+    def test_error(X, y):
+        model = GradientBoostingRegressor(n_estimators=100, **PLAIN).fit(X[:20_000], y[:20_000])
         return np.mean((model.predict(X[20_000:]) - y[20_000:]) ** 2)
 
-    assert test_error(x + noise) < 1.06
-    assert test_error(x + effect + noise) < 1.25
+    assert test_error(X, x + noise) < 1.02 * test_error(X[["x"]], x + noise)
+    assert test_error(X, x + effect + noise) < 1.35  # 2 without the column
 
 
 def test_very_uneven_weights_lose_no_precision():

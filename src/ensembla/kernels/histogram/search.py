@@ -144,27 +144,26 @@ def bucket_count(n_bins: int) -> int:
 @subroutine
 def bucket_levels(
     rule: Any, cells: Array, column: Any, sums: Array, plane: int, smoothing: float, keys: Array
-) -> float:
-    """Write each level's bucket to `keys`, and return how many levels have much weight.
+) -> int:
+    """Write each level's bucket to `keys`, and return how many levels have rows.
 
     Levels go by their mean, shrunk towards the node's. Buckets of equal width order them nearly
     as a sort would, at a fraction of its cost.
     """
     stride, n_bins = len(cells) // len(sums), column["n_bins"]
     low = high = spread(0.0, LANES)
-    evidence = spread(0, LANES)
+    present = spread(0, LANES)
     for first in range(0, n_bins, LANES):
         excess, weight = level_excess(rule, cells, column["start"] + first, stride, sums, plane)
-        inverse = 1.0 / (weight + smoothing)
-        key = excess * inverse
+        key = excess / (weight + smoothing)
         low, high = select(key < low, key, low), select(key > high, key, high)
-        evidence += convert(weight * inverse * 1024.0, int64)
+        present += select(weight > 0.0, spread(1, LANES), 0)
         store(keys, first, key)
     least, span = lowest(low), highest(high) - lowest(low)
     scale = (bucket_count(n_bins) - 1.001) / span if span > 0 else 0.0
     for first in range(0, n_bins, LANES):
         store(keys, first, (load(keys, first, LANES) - least) * scale + 1.0)
-    return total(evidence) / 1024
+    return total(present)
 
 
 @inlined

@@ -17,7 +17,8 @@ from ensembla.tree.histogram.bins import Bins
 from ensembla.tree.trees import Trees, join_trees
 
 _LEVEL_SMOOTHING = 10.0
-_LEVEL_PENALTY = 1.8
+# Parting levels by their means gains 2/π of the noise per level by chance; a split must beat that.
+_LEVEL_PENALTY = 0.75
 # How much the planner records before trees are converted and its arrays used again.
 _RECORDED_NODES = 1 << 12
 _RECORDED_SIDES = 1 << 20
