@@ -29,7 +29,7 @@ from ensembla.inputs.parameters import DrawnSeeds, draw_seeds, flag, is_whole, w
 from ensembla.inputs.schema import Encoded, Schema
 from ensembla.inputs.targets import class_factors
 from ensembla.runtime.progress import progress_bar
-from ensembla.runtime.threads import core_budget, even_slices, thread_count
+from ensembla.runtime.threads import core_budget, even_slices
 from ensembla.tree.sampling import Sampling
 from ensembla.tree.trees import join_trees
 
@@ -250,7 +250,7 @@ def _adopt_members(model: Any, runs: dict[str, list[Any]]) -> None:
     model.estimator_ = runs.pop("estimator_")[0]
     model.seeds_ = np.concatenate(runs.pop("seeds_"))
     if "trees_" in runs:
-        model._adopt_trees(join_trees(runs.pop("trees_"), thread_count(model.n_jobs)))
+        model._adopt_trees(join_trees(runs.pop("trees_")))
     for name, lists in runs.items():
         setattr(model, name, [item for items in lists for item in items])
 
