@@ -7,7 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ensembla import diagnostics as diagnostics
     from ensembla import theory as theory
+    from ensembla.diagnostics.explanation.account import explain as explain
+    from ensembla.diagnostics.explanation.trees import export_text as export_text
+    from ensembla.diagnostics.explanation.trees import plot_tree as plot_tree
     from ensembla.ensemble.adaboost.classifier import AdaBoostClassifier as AdaBoostClassifier
     from ensembla.ensemble.adaboost.regressor import AdaBoostRegressor as AdaBoostRegressor
     from ensembla.ensemble.bagging import BaggingClassifier as BaggingClassifier
@@ -30,6 +34,7 @@ if TYPE_CHECKING:
     from ensembla.files.models import save as save
     from ensembla.files.onnx import onnx_inputs as onnx_inputs
     from ensembla.files.onnx import to_onnx as to_onnx
+    from ensembla.report.page import write_report as write_report
     from ensembla.tree.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
     from ensembla.tree.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
     from ensembla.worked.checking import check as check
@@ -56,19 +61,23 @@ _HOMES: dict[str, str] = {
     "VotingClassifier": "ensemble.voting",
     "VotingRegressor": "ensemble.voting",
     "check": "worked.checking",
+    "explain": "diagnostics.explanation.account",
+    "export_text": "diagnostics.explanation.trees",
     "load": "files.models",
     "onnx_inputs": "files.onnx",
+    "plot_tree": "diagnostics.explanation.trees",
     "save": "files.models",
     "to_onnx": "files.onnx",
     "solve": "worked.solving",
+    "write_report": "report.page",
 }
 
 __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "theory":
-        return import_module("ensembla.theory")
+    if name in ("diagnostics", "theory"):
+        return import_module(f"ensembla.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'ensembla' has no attribute {name!r}")
     value = getattr(import_module(f"ensembla.{_HOMES[name]}"), name)
@@ -77,4 +86,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "theory", "__version__"]
+    return [*__all__, "diagnostics", "theory", "__version__"]

@@ -5,30 +5,22 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ensembla.diagnostics.measure_names import MEASURE_NAMES
+from ensembla.runtime.text import aligned, printable
+
 if TYPE_CHECKING:
     from ensembla.diagnostics.scores import Score
 
-_MEASURES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "roc_auc": "ROC AUC",
-    "log_loss": "log loss",
-    "f1": "F1",
-    "r2": "R²",
-    "rmse": "RMSE",
-    "mae": "mean absolute error",
-}
 _MOST_COLUMNS = 40
 
 
 def say(lines: Iterable[str]) -> None:
-    # Names come from files, and must not move the cursor or recolour the terminal.
-    print(*map(_printable, lines), sep="\n", flush=True)
+    print(*map(printable, lines), sep="\n", flush=True)
 
 
 def note(notes: Iterable[str]) -> None:
     for line in notes:
-        print(_printable(line), file=sys.stderr)
+        print(printable(line), file=sys.stderr)
 
 
 def say_json(result: dict[str, Any]) -> None:
@@ -54,18 +46,9 @@ def score_lines(score: "Score") -> list[str]:
     return [f"Scored {score.description} ({score.rows:,} rows):", *table]
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
-
-
 def measure_name(name: str) -> str:
-    return _MEASURES.get(name, name)
+    return MEASURE_NAMES.get(name, name)
 
 
 def figure(name: str, value: float) -> str:
     return f"{value:.5g}" if name in ("rmse", "mae") else f"{value:z.3f}"
-
-
-def _printable(line: str) -> str:
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

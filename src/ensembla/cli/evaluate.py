@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Option
 
 from ensembla.cli import display
-from ensembla.cli.options import AsJson, Data, ModelPath, Trust, Weight, reads_a_table
+from ensembla.cli.options import (
+    AsJson,
+    Data,
+    ModelPath,
+    Report,
+    Trust,
+    Weight,
+    check_report,
+    reads_a_table,
+)
 from ensembla.files.tables.options import ReadOptions
 
 
@@ -20,6 +29,7 @@ def evaluate(
     ] = None,
     weight: Weight = None,
     trust: Trust = None,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a table that holds the true values."""
@@ -28,6 +38,7 @@ def evaluate(
     from ensembla.files.tables.labelled import LabelledRows
     from ensembla.files.tables.matching import open_matched
 
+    check_report(report, data, model)
     saved = load(model, trust)
     saved.require_one_output()
     training = saved.training
@@ -35,12 +46,21 @@ def evaluate(
     if target is None:
         raise ValueError(f"{model} does not record its target's name. Pass --target COL.")
     evaluation = Evaluation(saved.model, training.witnesses)
+    reporter = None
+    if report is not None:
+        from ensembla.cli.reporting import EvaluationReport
+
+        reporter = EvaluationReport(report, data, saved, target)
     with open_matched(data, saved.schema, training.recipe, reading) as table:
         rows = LabelledRows(table, target, weight, saved.classes)
         for X, truth, weights in rows:
             evaluation.add(X, truth, weights)
+            if reporter:
+                reporter.sample.add(X, truth, weights)
     score = evaluation.score()
     display.note(rows.notes())
+    if reporter:
+        reporter.write(score, evaluation.includes_training_rows, rows.notes())
     if as_json:
         display.say_json(
             {

@@ -13,7 +13,9 @@ from ensembla.cli.methods import DEFAULT_METHOD, METHODS, build
 from ensembla.cli.options import (
     AsJson,
     Data,
+    Report,
     Weight,
+    check_report,
     columns_option,
     reads_a_table,
     refuse_overwriting,
@@ -22,6 +24,7 @@ from ensembla.files.tables.options import ReadOptions
 from ensembla.runtime.atomic import check_writable
 
 if TYPE_CHECKING:
+    from ensembla.diagnostics.evidence import Evidence
     from ensembla.files.tables.training import TrainingTable
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -68,6 +71,7 @@ def fit(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter of the estimator. Repeatable."),
     ] = None,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model on a table, score it on rows it did not see, and save it."""
@@ -76,10 +80,12 @@ def fit(
     parameters = _auto_settings(method, metric, time_limit, group_copies)
     parameters |= dict(map(_parse_setting, settings or ()))
     refuse_overwriting(output, data)
+    check_report(report, data, output)
     if output is not None:
         check_writable(output)
 
     from ensembla.cli import cautions
+    from ensembla.diagnostics.evidence import Evidence
     from ensembla.diagnostics.pitfalls import find_pitfalls
     from ensembla.files.tables.training import Roles, read_training_table
 
@@ -90,7 +96,8 @@ def fit(
     table = cautions.guarded(table, pitfalls, parameters.get("group_copies", group_copies), method)
     display.note(table.notes)
     (display.note if as_json else display.say)(_table_lines(table))
-    training = _train(model, table, method, seed, parameters, output)
+    evidence = Evidence(table.y, table.target.task == "classification", report is not None)
+    training = _train(model, table, method, seed, parameters, output, evidence)
     warnings = cautions.warnings(pitfalls)
     if as_json:
         display.note(warnings)
@@ -100,6 +107,10 @@ def fit(
         learnt = f"{type(model).__name__} learnt from all {len(table.y):,} rows. {ending}"
         members = leaderboard_lines(model) if method == "auto" else []
         display.say([*members, *display.score_lines(training.score), *warnings, learnt])
+    if report is not None:
+        from ensembla.cli.reporting import report_on_fit
+
+        report_on_fit(report, data, model, table, training.score, evidence, warnings)
 
 
 def _auto_settings(
@@ -122,6 +133,7 @@ def _train(
     seed: int,
     parameters: dict[str, Any],
     output: Path | None,
+    evidence: "Evidence",
 ) -> Any:
     from ensembla.cli import saved
     from ensembla.diagnostics.overlap import witnesses
@@ -129,9 +141,9 @@ def _train(
 
     rows = Rows(table.X, table.y, table.weights, table.groups, table.times)
     out_of_bag, verbose = parameters.get("oob_score", True), parameters.get("verbose", 1)
-    score = fit_and_score(model, rows, seed, bool(out_of_bag), bool(verbose))
+    score = fit_and_score(model, rows, seed, bool(out_of_bag), bool(verbose), evidence)
     seen = witnesses(model.schema_, table.X, len(table.y))
-    training = saved.Training(method, len(table.y), table.recipe, score, seen)
+    training = saved.Training(method, len(table.y), table.recipe, score, seen, evidence.ruler)
     if output is not None:
         saved.save(model, training, output)
     return training

@@ -1,7 +1,9 @@
 """``ensembla info``."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import BadParameter, Option
 
 from ensembla.cli import display
 from ensembla.cli.leaderboard import leaderboard_facts, leaderboard_lines
@@ -12,11 +14,25 @@ if TYPE_CHECKING:
     from ensembla.cli.saved import Saved
 
 
-def info(model: ModelPath, trust: Trust = None, as_json: AsJson = False) -> None:
+def info(
+    model: ModelPath,
+    tree: Annotated[
+        int | None, Option(metavar="N", min=0, help="Print this tree instead, counted from 0.")
+    ] = None,
+    trust: Trust = None,
+    as_json: AsJson = False,
+) -> None:
     """Describe a model file: its estimator, columns, classes and score."""
     from ensembla.cli.saved import load
 
+    if tree is not None and as_json:
+        raise BadParameter("a tree is printed as text; leave out --json", param_hint="--tree")
     saved = load(model, trust)
+    if tree is not None:
+        from ensembla.diagnostics.explanation.trees import export_text
+
+        display.say(export_text(saved.model, tree, max_depth=None).split("\n"))
+        return
     facts = _facts(saved)
     facts["bytes"] = model.stat().st_size
     if as_json:

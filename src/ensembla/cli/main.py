@@ -17,6 +17,7 @@ COMMANDS: list[str] = [
     "fit",
     "predict",
     "evaluate",
+    "explain",
     "info",
     "export",
     "warmup",

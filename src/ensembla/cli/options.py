@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from ensembla.files.tables.options import ReadOptions
+from ensembla.runtime.atomic import check_writable
 
 Data = Annotated[
     str,
@@ -24,6 +25,9 @@ Trust = Annotated[
     Option(metavar="TYPE", help="Let the model file load this foreign type. Repeatable."),
 ]
 Weight = Annotated[str | None, Option(metavar="COL", help="The column of row weights.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a report, as one offline page.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
@@ -92,8 +96,20 @@ def _start_arrow() -> None:
         sys.meta_path.remove(_NoPandas)
 
 
-def refuse_overwriting(output: Path | None, *inputs: str | Path) -> None:
+def refuse_overwriting(output: Path | None, *inputs: str | Path, option: str = "-o") -> None:
     if output is None or not output.is_file():
         return
     if any(Path(each).exists() and output.samefile(each) for each in inputs):
-        raise ValueError(f"-o {output} would overwrite this command's own input. Name a new file.")
+        raise ValueError(
+            f"{option} {output} would overwrite this command's own input. Name a new file."
+        )
+
+
+def check_report(report: Path | None, data: str, model: Path | None) -> None:
+    """Refuse, before any work, a report that cannot be written or would replace a file in use."""
+    if report is None:
+        return
+    refuse_overwriting(report, data, option="--report")
+    if model is not None and report.resolve() == model.resolve():
+        raise ValueError(f"--report {report} would overwrite the model. Name a new file.")
+    check_writable(report)

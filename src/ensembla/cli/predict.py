@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
-from ensembla.cli import display
+from ensembla.cli import display, intervals
 from ensembla.cli.options import (
     Data,
     ModelPath,
@@ -30,6 +30,13 @@ def predict(
     data: Data,
     reading: ReadOptions,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    interval: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="Add an interval, or a set of classes, that holds the truth this often: 0.9.",
+        ),
+    ] = None,
     keep: Annotated[list[str] | None, columns_option("Copy this column to the output.")] = None,
     output: Annotated[
         Path | None,
@@ -42,17 +49,19 @@ def predict(
     from ensembla.files.tables.matching import open_matched
     from ensembla.files.tables.writing import check_destination, write_table
 
+    if interval is not None and not 0 < interval < 1:
+        raise BadParameter("give a share between 0 and 1, such as 0.9", param_hint="--interval")
     output = None if output == Path("-") else output
     refuse_overwriting(output, data, model)
     check_destination(output)
     saved = load(model, trust)
     saved.require_one_output()
-    added = _added_names(saved, proba)
+    added = _added_names(saved, proba) + intervals.names(saved, interval)
     with open_matched(data, saved.schema, saved.training.recipe, reading) as table:
         kept = {table.names[at]: at for at in (table.find(name, "--keep") for name in keep or ())}
         if clash := kept.keys() & added:
             raise ValueError(f"--keep: the output has its own column {min(clash)!r}. Rename it.")
-        write_table(_predictions(saved, table, kept, added), output)
+        write_table(_predictions(saved, table, kept, added, proba, interval), output)
         display.note(table.notes())
 
 
@@ -69,7 +78,12 @@ def _added_names(saved: "Saved", proba: bool) -> list[str]:
 
 
 def _predictions(
-    saved: "Saved", table: "MatchedTable", kept: dict[str, int], added: list[str]
+    saved: "Saved",
+    table: "MatchedTable",
+    kept: dict[str, int],
+    added: list[str],
+    proba: bool,
+    interval: float | None,
 ) -> Iterator["pa.Table"]:
     import pyarrow as pa
 
@@ -78,7 +92,10 @@ def _predictions(
     step = MOST_PROBABILITIES // (1 if saved.classes is None else len(saved.classes))
     for batch in table.batches(step):
         copies = [batch.columns.column(position) for position in kept.values()]
-        outputs = _outputs(saved, table.features(batch), proba=len(added) > 1)
+        X = table.features(batch)
+        outputs = _outputs(saved, X, proba)
+        if interval is not None:
+            outputs += intervals.columns(saved, X, outputs[0], interval)
         yield pa.table([*copies, *outputs], names=[*kept, *added])
 
 

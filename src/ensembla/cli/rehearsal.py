@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from ensembla.cli.methods import build
+from ensembla.diagnostics.explanation.account import explain
+from ensembla.diagnostics.importance import permutation_importance
 from ensembla.diagnostics.scoring import Rows, fit_and_score
 from ensembla.files import models
 
@@ -24,6 +26,8 @@ def rehearse(method: str) -> None:
             loaded = models.load(path)
             loaded.predict(rows.X)
             loaded.predict(rows.take(np.arange(1)).X)
+            explain(loaded, rows.take(np.arange(1)).X).text()
+        permutation_importance(loaded, rows.X, rows.y, n_repeats=1, rows="new")
 
 
 def _tables() -> Iterator[tuple[str, Rows]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from ensembla.diagnostics.ruler import Ruler
 from ensembla.diagnostics.scores import Score
 from ensembla.files import models
 from ensembla.files.tables.matching import Recipe
@@ -26,6 +27,7 @@ class Training:
     recipe: Recipe = field(default_factory=Recipe)
     score: Score | None = None
     witnesses: list[int] = field(default_factory=list)
+    ruler: Ruler | None = None
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ _FEWEST_ROWS, _MOST_TRIAL_ROWS = 2_000, 20_000
 class Evidence:
     """A `watch` for `fit_and_score`. `trials` hold the folds' models, so are kept only if asked."""
 
-    def __init__(self, classes: np.ndarray | None, keeps_trials: bool) -> None:
-        self._classes, self._keeps_trials = classes, keeps_trials
+    def __init__(self, y: np.ndarray, is_class: bool, keeps_trials: bool) -> None:
+        self._classes, self._keeps_trials = encode_labels(y)[0] if is_class else None, keeps_trials
         self._parts: list[Outcomes] = []
         self.trials: list[Trial] = []
 

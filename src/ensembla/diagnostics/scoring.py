@@ -41,6 +41,7 @@ class Rows:
 
 
 # Is shown each scored model, the rows that it is scored on, and whether that is out of bag.
+# The automatic ensemble is shown once, with all rows.
 Watch = Callable[[Any, Rows, bool], None]
 
 
@@ -61,6 +62,7 @@ def fit_and_score(
     if scores_itself(model):
         with _progress_shown(model, verbose):
             model.fit(rows.X, rows.y, rows.weights, rows.groups, rows.times)
+        watch(model, rows, False)
         return held_out_score(model, rows.groups is not None)
     rows = _arranged(model, rows, seed)
     classes, truth = encode_labels(rows.y) if is_classifier(model) else (None, rows.y)

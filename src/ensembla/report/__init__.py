@@ -1,0 +1,1 @@
+"""One offline HTML page on how good a model is, and why."""

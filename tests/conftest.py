@@ -1,0 +1,34 @@
+"""Fixtures that several folders of tests share."""
+
+import json
+
+import pytest
+
+from ensembla.cli.main import run
+from tests.reference.tools import tool
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = tool("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder; give what it printed, or its one line of error."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, fails=False):
+        status = run([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        assert (status != 0) == fails, err
+        if fails:
+            assert err.count("ensembla: ") == 1
+            return err.splitlines()[-1]
+        return json.loads(out) if "--json" in arguments else out
+
+    return command
