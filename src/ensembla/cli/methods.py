@@ -18,6 +18,7 @@ def _members(role: Role) -> list[tuple[str, Any]]:
     return [
         ("forest", _make("RandomForest", role)),
         ("extra_trees", _make("ExtraTrees", role, bootstrap=True)),
+        ("boosting", _make("GradientBoosting", role)),
     ]
 
 
