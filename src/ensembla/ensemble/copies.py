@@ -23,7 +23,7 @@ _ENOUGH_COLUMNS = 200
 class Repeats(NamedTuple):
     """Of the `n_repeats` rows that equal an earlier one, target included, `n_copies` are copies.
 
-    `originals` gives for each row the first that it is to be held back with; None if itself for all.
+    `originals` gives for each row the first that it is held back with; None without copies.
     """
 
     n_repeats: int = 0
