@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 # Each is a module of this package with a `run(options)`.
-SUITES = ["forest", "extra_trees", "boosting", "combining", "startup"]
+SUITES = ["forest", "extra_trees", "boosting", "combining", "auto", "auto_million", "startup"]
 
 
 def main() -> None:
@@ -18,6 +18,8 @@ def main() -> None:
     parser.add_argument("--tables", type=lambda text: text.split(","), help="only these, by name")
     parser.add_argument("--max-rows", type=int, default=100_000, help="sample larger real tables")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--autogluon", metavar="PYTHON", help="an interpreter that has AutoGluon")
+    parser.add_argument("--no-catboost", action="store_true", help="leave it out of the auto suite")
     options = parser.parse_args()
     # Set before any library starts its threads.
     os.environ["OMP_NUM_THREADS"] = str(options.threads)

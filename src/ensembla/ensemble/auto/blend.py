@@ -120,8 +120,8 @@ def _least_log_loss(
     observed, blind = flat[:, truths], np.exp(start.base)[codes]
 
     def loss_and_slope(point: np.ndarray) -> tuple[float, np.ndarray]:
-        # Along the root of the noise, the loss curves about as much as along a weight.
-        weights, root, noise = point[:-1], point[-1], point[-1] ** 2
+        # Along the noise's logarithm, the loss curves about as much as along a weight.
+        weights, noise = point[:-1], np.exp(point[-1])
         shares = (weights @ flat).reshape(n_classes, n_rows) + start.base[:, None]
         shares = np.exp(shares - shares.max(axis=0))
         shares /= shares.sum(axis=0)
@@ -134,10 +134,10 @@ def _least_log_loss(
         )
         slope = stiffness @ offset + flat @ (shares * trust).ravel() - observed @ trust
         noise_slope = row_weights @ ((clean - blind) / given) - _DOUBT / noise
-        return loss / n_rows, np.append(slope, 2 * root * noise_slope) / n_rows
+        return loss, np.append(slope, noise * noise_slope)
 
-    bounds = [(0, None)] * n_members + [np.sqrt([_DOUBT / (n_rows + 1), _MOST_NOISE])]
-    first = np.append(start.weights, np.sqrt(start.noise))
-    limits = {"ftol": 1e-3 / n_rows, "gtol": 1e-2 / n_rows}
+    bounds = [(0, None)] * n_members + [np.log([_DOUBT / (n_rows + 1), _MOST_NOISE])]
+    first = np.append(start.weights, np.log(start.noise))
+    limits = {"ftol": 1e-7, "gtol": 0.02}
     found = minimize(loss_and_slope, first, jac=True, bounds=bounds, options=limits).x
-    return found[:-1], float(found[-1] ** 2)
+    return found[:-1], float(np.exp(found[-1]))

@@ -26,6 +26,7 @@ _FLOOR = 1e-5
 # These keep forests small: the rows that a tree draws, and roughly the leaves that it may have.
 _MOST_TREE_ROWS = 100_000
 _MOST_LEAVES = 5000
+_MOST_DEEP_LEVELS = 255
 # A booster's fits may take about this many steps, each the adding of one cell to a histogram.
 _STEPS = 5e9
 _STEPS_PER_ROW = 1.5e5
@@ -89,7 +90,10 @@ class _Roster:
         return self._boosting(32, max_depth=6, max_features=0.35, l2_regularization=3.0)
 
     def deep_boosting(self) -> Candidate:
-        return self._boosting(255, max_features=0.5, min_samples_leaf=15, subsample=1.0, skew=False)
+        # Deep trees would learn a column of many levels by heart, so they get only its codes.
+        few_levels = (self.n_levels > 0) & (self.n_levels <= _MOST_DEEP_LEVELS)
+        shape = {"max_features": 0.5, "min_samples_leaf": 15, "subsample": 1.0}
+        return self._boosting(255, skew=False, categorical_features=few_levels, **shape)
 
     def shallow_boosting(self) -> Candidate:
         return self._boosting(8, max_depth=3, max_features=0.35, l2_regularization=3.0)
@@ -153,7 +157,9 @@ class _Roster:
         return Candidate(kind, made, _FLOOR, least_effort)
 
     def _trees(self, module: Any, family: str, **settings: Any) -> Any:
-        return self._family(module, family)(categorical_features=self.n_levels > 0, **settings)
+        return self._family(module, family)(
+            **{"categorical_features": self.n_levels > 0} | settings
+        )
 
     def _family(self, module: Any, family: str) -> Any:
         return getattr(module, family + ("Classifier" if self.is_class else "Regressor"))

@@ -1,0 +1,112 @@
+"""The automatic ensemble against AutoGluon and CatBoost, by held-out log loss or RMSE."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import ensembla
+from benchmarks.measure import print_header, print_row
+from benchmarks.tables import Table, load_tables
+from ensembla.rules.measures import error_sizes, log_loss
+
+# The members' settings were chosen on these, so they are left out unless asked for by name.
+TUNED_ON = (
+    *("khan_genes", "glass", "ionosphere", "breast_cancer", "vehicle", "german_credit", "mnist_5k"),
+    *("mammography", "letter", "bank_marketing", "shuttle", "ames_housing", "california_housing"),
+    "insteval",
+)
+
+
+class Outcome(NamedTuple):
+    loss: float = np.nan
+    seconds: float = np.nan
+
+
+def run(options: Any) -> None:
+    print_header(
+        "Automatic ensemble: held-out loss, and seconds to fit",
+        *("table", "rows", "own estimate", "loss", "s", "loss / AutoGluon", "AutoGluon s"),
+        *("loss / CatBoost", "CatBoost s"),
+    )
+    outcomes = []
+    for table in load_tables(options, generated=False):
+        if table.name in TUNED_ON and not options.tables:
+            continue
+        train, test = table.split()
+        ours, estimate = _ours(train, test, options.threads)
+        gluon = _autogluon(train, test, options) if options.autogluon else Outcome()
+        cat = Outcome() if options.no_catboost else _catboost(train, test, options.threads)
+        print_row(
+            *(table.name, f"{len(table.y):,}", estimate, f"{ours.loss:.5g}", ours.seconds),
+            *(f"{ours.loss / gluon.loss:.3f}", gluon.seconds),
+            *(f"{ours.loss / cat.loss:.3f}", cat.seconds),
+        )
+        outcomes.append([ours, gluon, cat])
+    _print_targets(*np.array(outcomes).transpose(1, 2, 0))
+
+
+def _print_targets(ours: np.ndarray, gluon: np.ndarray, cat: np.ndarray) -> None:
+    """Each argument is a row of losses and a row of seconds."""
+    print_header("Targets", "figure", "measured", "target")
+    if not np.isnan(gluon).any():
+        print_row("median loss / AutoGluon's", float(np.median(ours[0] / gluon[0])), "at most 1")
+        print_row("worst loss / AutoGluon's", float((ours[0] / gluon[0]).max()), "at most 1.1")
+        print_row("total time / AutoGluon's", float(ours[1].sum() / gluon[1].sum()), "at most 0.2")
+    if not np.isnan(cat).any():
+        wins = f"{(ours[0] < cat[0]).sum()} of {len(cat[0])}"
+        print_row("tables with lower loss than CatBoost", wins, "three quarters")
+
+
+def _loss(train: Table, test: Table, outputs: np.ndarray) -> float:
+    if not test.is_classification:
+        return error_sizes(test.y, outputs, None)["rmse"]
+    # A class that the training rows lack costs every library the same; such rows are left out.
+    known = np.isin(test.y, train.y)
+    return log_loss(np.searchsorted(np.unique(train.y), test.y[known]), outputs[known], None)
+
+
+def _measure(model: Any, train: Table, test: Table) -> Outcome:
+    start = perf_counter()
+    model.fit(train.X, train.y)
+    seconds = perf_counter() - start
+    outputs = model.predict_proba(test.X) if test.is_classification else model.predict(test.X)
+    return Outcome(_loss(train, test, outputs), seconds)
+
+
+def _ours(train: Table, test: Table, n_threads: int) -> tuple[Outcome, str]:
+    role = "Classifier" if train.is_classification else "Regressor"
+    model = getattr(ensembla, f"AutoEnsemble{role}")(random_state=0, n_jobs=n_threads)
+    # Imports and loading of kernels are left out of the time, as AutoGluon's imports are.
+    few = train.take(np.arange(min(60, len(train.y))))
+    model.fit(few.X, few.y)
+    outcome, line = _measure(model, train, test), model.leaderboard_[0]
+    return outcome, f"{line['score']:.4g} ± {line['uncertainty']:.2g}"
+
+
+def _catboost(train: Table, test: Table, n_threads: int) -> Outcome:
+    import catboost
+
+    def without_gaps(table: Table) -> Table:
+        return Table(table.name, table.X.fillna(dict.fromkeys(train.text_columns, "")), table.y)
+
+    family = catboost.CatBoostClassifier if train.is_classification else catboost.CatBoostRegressor
+    quiet = {"verbose": 0, "allow_writing_files": False}
+    model = family(cat_features=train.text_columns, thread_count=n_threads, **quiet)
+    return _measure(model, without_gaps(train), without_gaps(test))
+
+
+def _autogluon(train: Table, test: Table, options: Any) -> Outcome:
+    problem = "binary" if len(np.unique(train.y)) == 2 else "multiclass"
+    problem = problem if train.is_classification else "regression"
+    with tempfile.TemporaryDirectory() as folder:
+        train.X.assign(target=train.y).to_parquet(Path(folder, "train.parquet"))
+        test.X.to_parquet(Path(folder, "test.parquet"))
+        script = Path(__file__).with_name("auto_gluon.py")
+        command = [options.autogluon, "-I", script, folder, problem, str(options.threads)]
+        subprocess.run(command, check=True)
+        with np.load(Path(folder, "result.npz")) as result:
+            return Outcome(_loss(train, test, result["outputs"]), float(result["seconds"]))
