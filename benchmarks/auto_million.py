@@ -43,7 +43,9 @@ def _make_table() -> pd.DataFrame:
     signal = np.sin(2 * x[0]) * x[1] + np.abs(x[2] - x[3]) + x[4:10].sum(axis=0) / 3 - 1
     for n_levels in (5, 50, 2000):
         codes = random.integers(n_levels, size=_ROWS)
-        table[f"of_{n_levels}"] = pd.Categorical.from_codes(codes, [f"v{c}" for c in range(n_levels)])
+        table[f"of_{n_levels}"] = pd.Categorical.from_codes(
+            codes, [f"v{c}" for c in range(n_levels)]
+        )
         signal += random.normal(0, 0.5, n_levels)[codes]
     amount = signal + random.logistic(size=_ROWS) / 2
     return table.assign(label=np.where(amount > 0, "yes", "no"), amount=amount)

@@ -85,7 +85,7 @@ class AutoEnsemble(TableEstimator):
         metric, self.seed_ = self._choose_metric(data), int(draw_seeds(self.random_state, 1)[0])
         data, self.n_copies_ = self._as_members_see(data)
         schedule = plan_schedule(data, moments, self.seed_)
-        shape = self.schema_.n_levels, len(schedule.folds)
+        shape = self.schema_.n_levels, schedule.folds
         candidates = choose_candidates(data, *shape, metric.name, self.members, self.seed_)
         trials, judge = Trials(data, schedule, self.verbose), Judge(data, schedule, metric)
         with core_budget(thread_count(self.n_jobs)):

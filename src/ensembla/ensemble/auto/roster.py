@@ -11,6 +11,7 @@ import numpy as np
 from ensembla.ensemble import forest, gradient_boosting
 from ensembla.ensemble.auto import smooth
 from ensembla.ensemble.auto.candidate import Candidate
+from ensembla.ensemble.folds import Fold
 from ensembla.ensemble.members import seeded_clone
 from ensembla.ensemble.training import Training
 from ensembla.inputs.parameters import draw_seeds
@@ -38,13 +39,13 @@ _TRAVEL = 40.0  # rounds times learning rate, at which boosting has usually done
 def choose_candidates(
     data: Training,
     n_levels: np.ndarray,
-    n_folds: int,
+    folds: list[Fold],
     metric: str,
     names: list[str] | None,
     seed: int,
 ) -> list[Candidate]:
     """Return the named members, or else those that suit the table."""
-    roster = _Roster(data, n_levels, n_folds, metric)
+    roster = _Roster(data, n_levels, folds, metric)
     chosen, candidates = roster.suitable() if names is None else names, []
     for name, own_seed in zip(MEMBERS, draw_seeds(seed, len(MEMBERS)), strict=True):
         if name in chosen:
@@ -57,12 +58,16 @@ def choose_candidates(
 class _Roster:
     """Has a method for each of `MEMBERS`."""
 
-    def __init__(self, data: Training, n_levels: np.ndarray, n_folds: int, metric: str) -> None:
+    def __init__(
+        self, data: Training, n_levels: np.ndarray, folds: list[Fold], metric: str
+    ) -> None:
         self.n_rows, self.n_columns = data.X.shape
-        self.n_levels, self.n_folds, self.metric = n_levels, n_folds, metric
+        self.n_levels, self.n_folds, self.metric = n_levels, len(folds), metric
         self.is_class = data.classes is not None
         self.n_outputs = 1 if data.classes is None or len(data.classes) == 2 else len(data.classes)
-        self.is_skewed = not self.is_class and _is_positive_and_skewed(data.y)
+        self.is_skewed = (
+            not self.is_class and data.y.min() > 0 and _is_skewed(data.y[folds[0].train])
+        )
 
     def suitable(self) -> list[str]:
         n_rows, n_cells = self.n_rows, self.n_rows * (self.n_columns + self.n_outputs)
@@ -165,9 +170,9 @@ class _Roster:
         return getattr(module, family + ("Classifier" if self.is_class else "Regressor"))
 
 
-def _is_positive_and_skewed(y: np.ndarray) -> bool:
-    """Such targets, like prices, are usually products of their causes rather than sums."""
-    if y.min() <= 0 or np.ptp(y) == 0:
+def _is_skewed(y: np.ndarray) -> bool:
+    """Positive targets with a long upper tail, like prices, are usually products, not sums."""
+    if np.ptp(y) == 0:
         return False
     centred = (y - y.mean()) / np.ptp(y)
     return bool((centred**3).mean() > (centred**2).mean() ** 1.5)
