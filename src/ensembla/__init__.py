@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ensembla.diagnostics.explanation.trees import plot_tree as plot_tree
     from ensembla.ensemble.adaboost.classifier import AdaBoostClassifier as AdaBoostClassifier
     from ensembla.ensemble.adaboost.regressor import AdaBoostRegressor as AdaBoostRegressor
+    from ensembla.ensemble.auto.estimators import AutoEnsembleClassifier as AutoEnsembleClassifier
+    from ensembla.ensemble.auto.estimators import AutoEnsembleRegressor as AutoEnsembleRegressor
     from ensembla.ensemble.bagging import BaggingClassifier as BaggingClassifier
     from ensembla.ensemble.bagging import BaggingRegressor as BaggingRegressor
     from ensembla.ensemble.forest import ExtraTreesClassifier as ExtraTreesClassifier
@@ -46,6 +48,8 @@ __version__ = "0.1.0"
 _HOMES: dict[str, str] = {
     "AdaBoostClassifier": "ensemble.adaboost.classifier",
     "AdaBoostRegressor": "ensemble.adaboost.regressor",
+    "AutoEnsembleClassifier": "ensemble.auto.estimators",
+    "AutoEnsembleRegressor": "ensemble.auto.estimators",
     "BaggingClassifier": "ensemble.bagging",
     "BaggingRegressor": "ensemble.bagging",
     "DecisionTreeClassifier": "tree.decision_tree",

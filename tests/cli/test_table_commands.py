@@ -19,6 +19,7 @@ from ensembla.cli.main import run
 from ensembla.files.tables import delimited
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+FOREST = "--method", "forest"
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def command(capsys, tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "penguins.ensembla"
-    assert run(["fit", str(PENGUINS), "--target", "species", "-o", str(path)]) == 0
+    assert run(["fit", str(PENGUINS), "--target", "species", *FOREST, "-o", str(path)]) == 0
     return path
 
 
@@ -51,7 +52,7 @@ def frame():
 
 
 def test_fit_says_what_it_read_and_how_it_scored(command):
-    words = " ".join(command("fit", PENGUINS, "--target", "species", "-o", "m").split())
+    words = " ".join(command("fit", PENGUINS, "--target", "species", *FOREST).split())
     assert "classification of species" in words
     assert "island category 3 levels bill_length_mm number" in words
     assert "Scored out of bag" in words
@@ -125,7 +126,7 @@ def test_settings_and_the_seed_reach_the_model(command):
         "class_weight={'Gentoo': 2}",
     ]
     options = [part for setting in settings for part in ("--set", setting)]
-    command("fit", PENGUINS, "--target", "species", "--seed", 5, "-o", "m", *options)
+    command("fit", PENGUINS, "--target", "species", *FOREST, "--seed", 5, "-o", "m", *options)
     wanted = ensembla.RandomForestClassifier(
         7, bootstrap=False, criterion="entropy", class_weight={"Gentoo": 2}, random_state=5
     )

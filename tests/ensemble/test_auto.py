@@ -11,9 +11,9 @@ from sklearn import metrics
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from ensembla import AutoEnsembleClassifier, AutoEnsembleRegressor
 from ensembla.ensemble.auto import schedule, trials
 from ensembla.ensemble.auto.blend import learn_blend
-from ensembla.ensemble.auto.estimators import AutoEnsembleClassifier, AutoEnsembleRegressor
 from ensembla.ensemble.auto.roster import MEMBERS
 from ensembla.ensemble.training import read_training
 

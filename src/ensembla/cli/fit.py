@@ -3,7 +3,7 @@
 import ast
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from typer import BadParameter, Option
 
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from ensembla.diagnostics.evidence import Evidence
     from ensembla.files.tables.training import TrainingTable
 
+# Written out, since --help must not load the estimators.
+_ClassMetric = Literal["log_loss", "accuracy", "balanced_accuracy", "f1", "roc_auc"]
+_QuantityMetric = Literal["rmse", "mae", "r2"]
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -42,8 +45,7 @@ def fit(
     ] = None,
     method: Annotated[str, Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD,
     metric: Annotated[
-        Literal["log_loss", "accuracy", "balanced_accuracy", "f1", "roc_auc", "rmse", "mae", "r2"]
-        | None,
+        Literal[_ClassMetric, _QuantityMetric] | None,
         Option(metavar="NAME", help="What auto aims at: log_loss or rmse by default; f1, mae, ..."),
     ] = None,
     time_limit: Annotated[
@@ -91,6 +93,7 @@ def fit(
 
     roles = Roles(target, task, weight, group, time, drop or [], text or [], number or [])
     table = read_training_table(data, roles, reading)
+    _check_metric(metric, table.target.task)
     model = build(method, table.target.task, seed, parameters)
     pitfalls = find_pitfalls(table.X, table.y, table.target.task == "classification")
     table = cautions.guarded(table, pitfalls, parameters.get("group_copies", group_copies), method)
@@ -124,6 +127,16 @@ def _auto_settings(
         option = "--time-limit" if metric is None else "--metric"
         raise BadParameter("it applies only to --method auto", param_hint=option)
     return {}
+
+
+def _check_metric(metric: str | None, task: str) -> None:
+    wanted = "regression" if metric in get_args(_QuantityMetric) else "classification"
+    if metric is not None and wanted != task:
+        others = get_args(_QuantityMetric if task == "regression" else _ClassMetric)
+        raise ValueError(
+            f"--metric {metric} is for {wanted}, but this is a {task}. "
+            f"Choose one of {', '.join(others)}, or pass --task {wanted}."
+        )
 
 
 def _train(
