@@ -151,7 +151,10 @@ def test_the_standard_error_is_the_spread_over_new_tables():
     assert np.mean(errors) == pytest.approx(np.std(means), rel=0.35)
 
 
-def test_importance_is_the_same_on_any_number_of_threads():
-    X, y = rows("value", 1500)
+def test_importance_in_a_wide_table_is_the_same_on_any_number_of_threads():
+    X = scipy.sparse.random(1500, 30, 0.5, random_state=0)
+    y = X.tocsc()[:, 17].toarray().ravel()
     forests = (en.RandomForestRegressor(10, n_jobs=n, random_state=0).fit(X, y) for n in (1, 3))
-    np.testing.assert_array_equal(*(permutation_importance(f, X, y).importances for f in forests))
+    one, three = (permutation_importance(forest, X, y) for forest in forests)
+    np.testing.assert_array_equal(one.importances, three.importances)
+    assert one.top()[0][0] == "x17"

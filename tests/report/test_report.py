@@ -170,3 +170,18 @@ def test_a_report_never_replaces_the_data_or_the_model(command):
     assert "the model" in command(*start, "./m", fails=True)
     assert "folder" in command(*start, "absent/r.html", fails=True)
     assert not Path("m").exists()
+
+
+def test_a_group_counts_as_one_piece_of_evidence(command, show):
+    random = np.random.default_rng(0)
+    groups = np.repeat(np.arange(30), 40)
+    x, y = (
+        random.random(30)[groups] + random.random(1200) / 1e4,
+        random.choice(["a", "b"], 30)[groups],
+    )
+    pd.DataFrame({"x": x, "g": groups, "y": y}).to_csv("t.csv", index=False)
+    command(
+        "fit", "t.csv", "--target", "y", "--group", "g", "--method", "forest", "--report", "r.html"
+    )
+    low, high = re.search(r"likely ([\d.]+)% to ([\d.]+)%", show().inner_text("#verdict")).groups()
+    assert float(high) - float(low) > 25

@@ -13,7 +13,7 @@ from ensembla.diagnostics.importance import permutation_importance
 from ensembla.diagnostics.scoring import Rows, fit_and_score
 from ensembla.files import models
 
-_ROWS = 400
+_ROWS, _WIDE = 400, 32
 
 
 def rehearse(method: str) -> None:
@@ -27,7 +27,10 @@ def rehearse(method: str) -> None:
             loaded.predict(rows.X)
             loaded.predict(rows.take(np.arange(1)).X)
             explain(loaded, rows.take(np.arange(1)).X).text()
-        permutation_importance(loaded, rows.X, rows.y, n_repeats=1, rows="new")
+    wide = np.random.default_rng(0).random((_ROWS, _WIDE))
+    permutation_importance(
+        build(method, "regression", 0, {}).fit(wide, wide[:, 0]), wide[:9], wide[:9, 0]
+    )
 
 
 def _tables() -> Iterator[tuple[str, Rows]]:

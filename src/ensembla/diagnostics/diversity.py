@@ -174,6 +174,7 @@ def measure_diversity(ballots: Ballots) -> Diversity:
             error = np.sqrt(np.average((predicted - truth) ** 2, weights=weights))
             differences = np.sqrt(np.maximum(squares + squares.T - 2 * products, 0))
             independent = np.sqrt(np.nansum((ballots.member_weights * errors) ** 2))
+    strength, mean_correlation = _strength_and_correlation(ballots) if is_class else (None, None)
     return Diversity(
         ballots.names,
         errors.copy(),
@@ -181,7 +182,8 @@ def measure_diversity(ballots: Ballots) -> Diversity:
         float(independent),
         differences.clip(min=0),
         correlation.clip(-1, 1),
-        *(_strength_and_correlation(ballots) if is_class else (None, None)),
+        strength,
+        mean_correlation,
         "error rate" if is_class else "RMSE",
         ballots.how,
         len(truth),

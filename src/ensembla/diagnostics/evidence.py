@@ -1,5 +1,6 @@
 """Keeping what scoring finds out, so that intervals and reports need no fits of their own."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +27,8 @@ class Evidence:
 
     def __call__(self, model: Any, rows: Rows, out_of_bag: bool) -> None:
         if hasattr(model, "held_out_"):
-            self._parts.append(Outcomes.recorded(model))
+            groups = None if rows.groups is None else rows.groups[model.held_out_.rows]
+            self._parts.append(replace(Outcomes.recorded(model), groups=groups))
             if self._keeps_trials:
                 model, unseen = model.held_out_model(
                     rows.X, rows.y, rows.weights, rows.groups, rows.times
@@ -63,12 +65,12 @@ class Evidence:
         # Imported late: a forest's plain fit needs none of what it brings in.
         from ensembla.diagnostics.trial import make_trial
 
-        return make_trial(model, rows.X, rows.y, rows.weights, kind, self._classes)
+        return make_trial(model, rows.X, rows.y, rows.weights, kind, self._classes, rows.groups)
 
     def _out_of_bag(self, model: Any, rows: Rows) -> Outcomes:
         weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
         if self._classes is None:
             values = model.oob_prediction_
-            return Outcomes(rows.y, values[:, None], values, weights, None)
+            return Outcomes(rows.y, values[:, None], values, weights, None, rows.groups)
         shares, truth = model.oob_decision_function_, encode_labels(rows.y)[1]
-        return Outcomes(truth, shares, shares.argmax(axis=1), weights, self._classes)
+        return Outcomes(truth, shares, shares.argmax(axis=1), weights, self._classes, rows.groups)

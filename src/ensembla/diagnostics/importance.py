@@ -13,6 +13,9 @@ from ensembla.diagnostics.trial import Trial, make_trial, takes_rows
 from ensembla.inputs.parameters import draw_seeds, whole_number
 from ensembla.inputs.table import as_table, column_labels
 
+# With so few columns, whole walks in the predictor beat the slower, shorter ones of the short cut.
+_MOST_BY_ASKING = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Importance:
@@ -126,7 +129,7 @@ def _rises(
     trial: Trial, loss: Loss, n_repeats: int, random: np.random.Generator, columns: np.ndarray
 ) -> Rises:
     donors = np.array([random.permutation(len(trial)) for _ in range(n_repeats)])
-    if trial.panel.is_tree_sum:
+    if trial.panel.is_tree_sum and len(columns) > _MOST_BY_ASKING:
         return Rises(*(each[columns] for each in rises_in_trees(trial, loss, donors)))
     return rises_by_asking(trial, _table_and_names(trial)[0], loss, donors, columns)
 

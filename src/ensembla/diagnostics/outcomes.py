@@ -1,19 +1,20 @@
 """What a model said about rows that it had not seen, beside the truth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-_PER_ROW = "truth", "outputs", "predicted", "weights"
+_PER_ROW = "truth", "outputs", "predicted", "weights", "groups"
 
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     """`truth` and `predicted` are values, or positions in `classes`.
 
-    `outputs` has a column for each class, or one of values.
+    `outputs` has a column for each class, or one of values. Rows in one of the `groups` are not
+    independent of each other.
     """
 
     truth: np.ndarray
@@ -21,6 +22,7 @@ class Outcomes:
     predicted: np.ndarray
     weights: np.ndarray
     classes: np.ndarray | None
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -30,10 +32,9 @@ class Outcomes:
         """Put together the outcomes of several folds."""
         if len(parts) == 1:
             return parts[0]
-        joined = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW
-        }
-        return Outcomes(**joined, classes=parts[0].classes)
+        names = parts[0]._per_row()
+        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return replace(parts[0], **joined)
 
     @staticmethod
     def recorded(model: Any) -> "Outcomes":
@@ -46,9 +47,10 @@ class Outcomes:
 
     def take(self, rows: np.ndarray) -> "Outcomes":
         """Return those of some rows."""
-        return Outcomes(
-            **{name: getattr(self, name)[rows] for name in _PER_ROW}, classes=self.classes
-        )
+        return replace(self, **{name: getattr(self, name)[rows] for name in self._per_row()})
+
+    def _per_row(self) -> list[str]:
+        return [name for name in _PER_ROW if getattr(self, name) is not None]
 
 
 def has_record(model: Any) -> bool:

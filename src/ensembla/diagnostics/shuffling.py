@@ -57,8 +57,8 @@ def rises_in_trees(trial: Trial, loss: Loss, donors: np.ndarray) -> Rises:
         cells = dense_rows(matrix, block)
         everyone = np.ones((len(trees.trees), len(cells)), bool)
         asked = read_only(everyone if trial.unseen is None else trial.unseen[:, block])
-        lines = len(cells) + 1, cells.size + 1, cells.size + 1
-        queues = Queues(*(np.empty((n, 3), "u4") for n in lines), np.empty(len(cells), "u4"))
+        walks, forks, ended = np.empty((3, cells.size + 1, 3), np.uint32)
+        queues = Queues(walks, forks, ended, np.empty(len(cells), np.uint32))
         rises = np.zeros((n_columns, len(donors), len(cells)))
         changes = np.zeros((*cells.shape, width))
         for repeat, others in enumerate(donors[:, block]):

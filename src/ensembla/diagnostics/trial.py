@@ -48,6 +48,7 @@ class Trial:
     weights: np.ndarray
     classes: np.ndarray | None
     bag_rows: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -73,7 +74,8 @@ class Trial:
             predicted = outputs[:, 0]
         else:
             predicted = self._positions[self.panel.decisions(self.X, outputs)]
-        return Outcomes(self.truth, self.widen(outputs), predicted, self.weights, self.classes)
+        outputs = self.widen(outputs)
+        return Outcomes(self.truth, outputs, predicted, self.weights, self.classes, self.groups)
 
     def widen(self, outputs: np.ndarray) -> np.ndarray:
         """Give outputs a column for each of `classes`."""
@@ -89,6 +91,7 @@ class Trial:
             truth=self.truth[rows],
             weights=self.weights[rows],
             bag_rows=None if self.bag_rows is None else self.bag_rows[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
     def sample(self, max_rows: int | None, seed: int = 0) -> "Trial":
@@ -111,6 +114,7 @@ def make_trial(
     sample_weight: Any = None,
     rows: str = "auto",
     classes: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
 ) -> Trial:
     """Check a user's arguments; see `_ROWS_PARAMETERS`. `classes` default to all that occur."""
     panel = panel_of(model)
@@ -123,7 +127,8 @@ def make_trial(
         truth = _positions_in(classes, data.classes)[data.codes]
     weights = np.ones(len(data)) if data.weights is None else data.weights
     is_bagged = _what_rows_are(panel, X, truth, rows) == "out_of_bag"
-    trial = Trial(panel, X, truth, weights, classes, np.arange(len(data)) if is_bagged else None)
+    bag_rows = np.arange(len(data)) if is_bagged else None
+    trial = Trial(panel, X, truth, weights, classes, bag_rows, groups)
     counts = weights > 0
     if is_bagged:
         always_drawn = np.bitwise_and.reduce(model._in_bag_bits, axis=0)

@@ -23,7 +23,7 @@ def summary_html(model: Any) -> str:
 def _facts(model: Any, state: dict[str, Any]) -> dict[str, str]:
     columns = state["schema_"].columns if state["schema_"] else ()
     kinds = Counter(column.kind for column in columns).most_common()
-    classes = state.get("classes_")
+    classes: Any = state.get("classes_")
     is_plain = classes is not None and not isinstance(classes, list)
     return {
         "members": _members(model, state),

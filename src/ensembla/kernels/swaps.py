@@ -18,7 +18,7 @@ _NODE, _ROW, _COLUMN = range(3)
 
 
 class Queues(NamedTuple):
-    """Scratch of uint32: a line per row, one more than a line per cell (twice), an item per row."""
+    """Scratch of uint32: three queues with a line per cell and a spare, and an item per row."""
 
     walks: Array
     forks: Array

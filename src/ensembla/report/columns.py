@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ensembla.report.blocks import Bars, Section, Table
 from ensembla.report.subject import Subject
 from ensembla.runtime.text import figure
 
-_SHOWN, _MOST_UNFOLDED = 15, 30
+_SHOWN = 15
 # Shuffled rows for each column. Any model but a sum of trees must predict them all, per column.
 _ROWS_IN_TREES, _ROWS_BY_ASKING, _MOST_BY_ASKING = 5_000, 1_200, 24
 _MOST_REPEATS = 5
@@ -35,7 +36,7 @@ def importance(trials: Sequence[Trial]) -> Section:
     found = measure_importance(trials, loss, n_repeats, columns=chosen)
     top = found.top(_SHOWN)
     full = max(mean + 2 * error for _, mean, error in top)
-    rows = [
+    rows: list[Any] = [
         (name, figure(mean, 2), *np.clip((mean + np.array([0, -2, 2]) * error) / (full or 1), 0, 1))
         for name, mean, error in top
     ]
@@ -55,9 +56,9 @@ def handling(subject: Subject) -> Section:
     """List how each column was read. In a wide table, those with a remark come first."""
     columns, header = subject.columns, ["column", "read as", "remark"]
     kinds = Counter(kind for _, kind, _ in columns).most_common()
-    counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
-    section = Section("columns", "Columns", [f"{len(columns):,} in all: {counts}."])
-    if len(columns) <= _MOST_UNFOLDED:
+    counts = ", ".join(f"{kind} ({count:,})" for kind, count in kinds)
+    section = Section("columns", "Columns", [f"How the columns were read: {counts}."])
+    if len(columns) <= _SHOWN:
         section.blocks.append(Table(header, columns, n_names=3))
         return section
     remarked = sorted((each for each in columns if each[2]), key=lambda each: each[1] == "category")

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ensembla.diagnostics.calibration import measure_calibration
+from ensembla.diagnostics.calibration import CalibrationCurve, measure_calibration
 from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.ruler import Ruler
 from ensembla.plots import curves
@@ -14,7 +14,7 @@ from ensembla.report.subject import Subject
 from ensembla.runtime.text import figure
 
 _MOST_IN_GRID, _FEW_CLASSES, _MOST_LISTED = 40, 6, 5
-_COVERAGES = 0.5, 0.8, 0.9, 0.95
+_OF_INTERVALS, _OF_SETS = (0.5, 0.8, 0.9, 0.95), (0.8, 0.9, 0.95, 0.99)
 _ROWS_PER_BIN = 30
 
 
@@ -31,17 +31,21 @@ def certainty(subject: Subject) -> Section:
         given = "Probabilities" if hasattr(subject.model, "predict_proba") else "Vote shares"
         section.blocks.append(
             f"{given} are {100 * curve.calibration_error:.1f} percentage points from what "
-            f"happened, on average. The log loss is {curve.log_loss:.3f} and the Brier score "
-            f"{curve.brier:.3f}."
+            f"happened, on average{_leaning(curve)}. The log loss is {curve.log_loss:.3f} and the "
+            f"Brier score {curve.brier:.3f}."
         )
         caption = "On the dotted line, a probability means what it says. Bars are 95% ranges."
         section.blocks.append(Charts([picture(curve.plot, caption)]))
     rows = []
-    for coverage in _COVERAGES:
+    for coverage in _OF_INTERVALS if outcomes.classes is None else _OF_SETS:
         with suppress(ValueError):  # too few rows for this coverage
             rows.append(_coverage(subject, coverage))
     if rows:
-        what = "a set of classes" if outcomes.classes is not None else "an interval"
+        what = (
+            "a set of classes, never less than the predicted one"
+            if outcomes.classes is not None
+            else "an interval"
+        )
         size = "classes in a set" if outcomes.classes is not None else "mean width"
         how = (
             "on these rows" if subject.ruler else "sized on half of the rows and tried on the rest"
@@ -51,6 +55,13 @@ def certainty(subject: Subject) -> Section:
         )
         section.blocks.append(Table(["asked for", "held the truth", size], rows, n_names=0))
     return section
+
+
+def _leaning(curve: CalibrationCurve) -> str:
+    lean = np.average(curve.predicted - curve.observed, weights=curve.counts)
+    if abs(lean) < max(0.02, 2 / 3 * curve.calibration_error, curve.counts.sum() ** -0.5):
+        return ""
+    return f", and mostly too {'high' if lean > 0 else 'low'}"
 
 
 def _coverage(subject: Subject, coverage: float) -> list[str]:
@@ -129,8 +140,12 @@ def _confusion(outcomes: Outcomes) -> Section:
     if count <= _MOST_IN_GRID:
         cells = [[("", 0.0)] * count for _ in names]
         for truth, guess, tally in zip(truths, guesses, tallies, strict=True):
-            sign = 1 if truth == guess else -1
-            cells[truth][guess] = f"{tally:,}", sign * (tally / sizes[truth]) ** 0.5
+            # Mistakes are tinted more steeply, or those of a good model would not show.
+            share = tally / sizes[truth]
+            cells[truth][guess] = (
+                f"{tally:,}",
+                share if truth == guess else -(min(1, 4 * share) ** 0.5),
+            )
         caption = "Each line is a true class, and each column a predicted one."
         section.blocks.append(Grid(caption, names, cells))
     section.blocks.append(_by_class(outcomes, names))

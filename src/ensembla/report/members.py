@@ -83,7 +83,8 @@ def size(trials: Sequence[Trial]) -> Section | None:
         advice += f"It is still falling, so more {noun} may help."
     else:
         advice += f"More {noun} are unlikely to help much."
-    pictures = [picture(curve.plot, f"Measured on {curve.rows:,} {curve.how} rows.")]
+    remark = " Each hears only the members that left it out, so new rows need fewer." * bool(early)
+    pictures = [picture(curve.plot, f"Measured on {curve.rows:,} {curve.how} rows.{remark}")]
     if classes is not None:
         caption = "A margin is the true class's share less that of its strongest rival."
         pictures.append(picture(measure_margins(trials).plot, caption))

@@ -25,13 +25,21 @@ def written(measure: str, value: float) -> str:
     return figure(value) if measure in _IN_UNITS else f"{value:z.3f}"
 
 
-def mean_and_error(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """Return a weighted mean and its standard error."""
+def mean_and_error(
+    values: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+) -> tuple[float, float]:
+    """Return a weighted mean and its standard error, in which a group counts as one draw."""
     mean = np.average(values, weights=weights)
-    return float(mean), float(np.linalg.norm((values - mean) * weights) / weights.sum())
+    gaps = (values - mean) * weights
+    if groups is not None:
+        gaps = np.bincount(np.unique(groups, return_inverse=True)[1], gaps)
+    correction = np.sqrt(len(gaps) / max(1, len(gaps) - 1))
+    return float(mean), float(correction * np.linalg.norm(gaps) / weights.sum())
 
 
-def compare(ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray) -> int:
+def compare(
+    ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+) -> int:
     """Given losses on the same rows, return 1 if ours are clearly lower, −1 if higher, else 0."""
-    gain, error = mean_and_error(theirs - ours, weights)
+    gain, error = mean_and_error(theirs - ours, weights, groups)
     return 0 if abs(gain) <= 2 * error else int(np.sign(gain))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ensembla import __version__
 from ensembla.diagnostics.diversity import Ballots, measure_diversity
 from ensembla.diagnostics.panels import Named, Panel
 from ensembla.diagnostics.panels.bags import Bag
@@ -58,7 +57,7 @@ def write_page(subject: Subject, path: str | os.PathLike[str]) -> None:
     """Measure all that the page shows, and write it."""
     trials = _affordable(subject.trials)
     ballots = _ballots(subject, trials)
-    found = ballots and measure_diversity(ballots)
+    found = None if ballots is None else measure_diversity(ballots)
     sections = [
         standing.leaderboard(subject, ballots, found),
         errors.mistakes(subject.outcomes),
@@ -80,7 +79,6 @@ def write_page(subject: Subject, path: str | os.PathLike[str]) -> None:
         estimator=type(subject.model).__name__,
         verdict=standing.verdict(subject, ballots),
         sections=[section for section in sections if section and section.blocks],
-        version=__version__,
     )
     with atomic_write(path) as stream:
         stream.write(page.encode(errors="replace"))

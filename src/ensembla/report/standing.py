@@ -39,7 +39,7 @@ def verdict(subject: Subject, ballots: Ballots | None) -> Verdict:
         return Verdict("doubtful", "These rows cannot say how good the model is", sentences)
     sentences = [_against_guess(subject.target, subject.score), _luck(subject)]
     sentences.append(_against_member(subject, ballots))
-    tone, headline = _headline(subject.outcomes)
+    tone, headline = _headline(subject.outcomes, subject.score)
     if subject.warnings and tone == "good":
         tone, headline = "doubtful", f"{headline}, but check the columns"
     return Verdict(tone, headline, [*filter(None, sentences), *subject.warnings])
@@ -61,6 +61,10 @@ def leaderboard(subject: Subject, ballots: Ballots | None, found: Diversity | No
     elif ballots and found:
         section.blocks.append(f"The members alone, on {found.rows:,} {found.how} rows:")
         section.blocks.append(_members(subject, ballots, found))
+        if len(found.members) > _MOST_LISTED:
+            section.blocks.append(
+                "The best and the worst of so many owe their place partly to luck."
+            )
     return section
 
 
@@ -70,19 +74,27 @@ def _losses(outcomes: Outcomes, predicted: np.ndarray) -> np.ndarray:
     return 1.0 * (predicted != outcomes.truth)
 
 
-def _headline(outcomes: Outcomes) -> tuple[str, str]:
+def _headline(outcomes: Outcomes, score: Score) -> tuple[str, str]:
     truth, weights, is_class = outcomes.truth, outcomes.weights, outcomes.classes is not None
     guess = constant_guess(truth, weights, is_class)
-    lead = compare(_losses(outcomes, outcomes.predicted), _losses(outcomes, guess), weights)
+    lead = compare(
+        _losses(outcomes, outcomes.predicted), _losses(outcomes, guess), weights, outcomes.groups
+    )
     if lead > 0:
         return "good", "Clearly better than guessing"
     if is_class:
         shares = np.bincount(truth, weights, outcomes.outputs.shape[1]) / weights.sum()
         blind = np.broadcast_to(shares, outcomes.outputs.shape)
         briers = (OF_CLASSES["brier"].of_rows(truth, each) for each in (outcomes.outputs, blind))
-        if compare(next(briers), next(briers), weights) > 0:
+        if compare(next(briers), next(briers), weights, outcomes.groups) > 0:
             return "doubtful", "Informative probabilities, but no more accurate than guessing"
-    return "bad", "Worse than guessing" if lead else "Not clearly better than guessing"
+    # In time order the score's own guess, made from earlier rows, can be worse than this one.
+    is_behind = score.model.get("accuracy", 0) < score.baseline.get("accuracy", 0)
+    is_behind |= score.model.get("rmse", 0) > score.baseline.get("rmse", 0)
+    return (
+        "bad",
+        "Worse than guessing" if lead and is_behind else "Not clearly better than guessing",
+    )
 
 
 def _against_guess(target: str, score: Score) -> str:
@@ -102,7 +114,9 @@ def _against_guess(target: str, score: Score) -> str:
 
 def _luck(subject: Subject) -> str:
     outcomes, score = subject.outcomes, subject.score
-    mean, error = mean_and_error(_losses(outcomes, outcomes.predicted), outcomes.weights)
+    mean, error = mean_and_error(
+        _losses(outcomes, outcomes.predicted), outcomes.weights, outcomes.groups
+    )
     error *= np.sqrt(len(outcomes) / score.rows)
     if outcomes.classes is None:
         square = score.model["rmse"] ** 2
@@ -137,11 +151,11 @@ def _against_member(subject: Subject, ballots: Ballots | None) -> str:
     else:
         # The best of many is partly lucky, so each half of the rows picks it for the other.
         chosen = np.array([best_on(columns[1::2]), best_on(columns[::2])])[columns % 2]
-        who = f"The best single one of the {len(ballots.names):,} members"
+        who = f"The best single one of the {len(ballots.names):,} members, picked on other rows,"
     theirs, weights = losses[chosen, columns], counted[chosen, columns]
     if not weights.any():
         return ""
-    lead = compare(_losses(outcomes, outcomes.predicted), theirs, weights)
+    lead = compare(_losses(outcomes, outcomes.predicted), theirs, weights, outcomes.groups)
     loss = float(np.average(theirs, weights=weights))
     does = f"gets {percent(1 - loss)}"
     if outcomes.classes is None:
@@ -160,7 +174,7 @@ def _against_leader(subject: Subject) -> str:
     else:
         of_rows = OF_CLASSES["log_loss"].of_rows
         losses = of_rows(outcomes.truth, outcomes.outputs), of_rows(outcomes.truth, theirs)
-    metric, lead = model.metric_, compare(*losses, outcomes.weights)
+    metric, lead = model.metric_, compare(*losses, outcomes.weights, outcomes.groups)
     is_ahead = (ours["score"] < best["score"]) == (metric in ("log_loss", "rmse", "mae"))
     return (
         f"By {MEASURE_NAMES[metric]}, the ensemble scores {written(metric, ours['score'])} and "
