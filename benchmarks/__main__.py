@@ -6,7 +6,16 @@ from importlib import import_module
 from pathlib import Path
 
 # Each is a module of this package with a `run(options)`.
-SUITES = ["forest", "extra_trees", "boosting", "combining", "auto", "auto_million", "startup"]
+SUITES = [
+    "forest",
+    "extra_trees",
+    "boosting",
+    "combining",
+    "auto",
+    "auto_million",
+    "diagnostics",
+    "startup",
+]
 
 
 def main() -> None:
