@@ -13,14 +13,14 @@ from ensembla.diagnostics.importance import permutation_importance
 from ensembla.diagnostics.scoring import Rows, fit_and_score
 from ensembla.files import models
 
-_ROWS, _WIDE = 400, 32
+_ROWS, _WIDE, _MANY_LEVELS = 400, 32, 300
 
 
 def rehearse(method: str) -> None:
     with tempfile.TemporaryDirectory(prefix="ensembla-") as folder:
         path = Path(folder, "model")
         for task, rows in _tables():
-            model = build(method, task, 0, {})
+            model = build(method, task, 0, {"ccp_alpha": 1e-9} if method == "tree" else {})
             fit_and_score(model, rows)
             models.save(model, path)
             loaded = models.load(path)
@@ -53,3 +53,6 @@ def _tables() -> Iterator[tuple[str, Rows]]:
     for task, y in targets:
         yield task, Rows(mixed, y)
         yield task, Rows(numbers.astype(np.float32), y, weights=random.uniform(1, 2, _ROWS))
+    # Past 255 levels, boosting's bins are of a wider type.
+    codes = np.arange(_MANY_LEVELS * 20) % _MANY_LEVELS
+    yield "classification", Rows(pa.table({"level": codes.astype(str)}), codes % 2)
