@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import skops.io
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
@@ -15,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import ensembla
 from ensembla.files.models import UntrustedTypesError
+from tests.reference import forgery
 
 X, CODES = load_iris(return_X_y=True)
 Y = np.array(["a", "b", "c"])[CODES]
@@ -104,3 +106,14 @@ def test_a_missing_library_is_not_called_damage(tmp_path, monkeypatch):
     monkeypatch.delitem(globals(), "Noisy")
     with pytest.raises(ValueError, match="not installed"):
         ensembla.load(tmp_path / "model", trusted=[name])
+
+
+def test_a_member_that_only_another_scikit_learn_reads_is_not_called_damage(tmp_path, monkeypatch):
+    ensembla.save(GaussianNB().fit(X, Y), path := tmp_path / "model")
+    document = forgery.opened(path)
+    forgery.state(document, "Foreign")["scikit-learn"] = "1.2.3"
+    forgery.write(document, path)
+    assert ensembla.load(path).score(X, Y) > 0.9
+    monkeypatch.setattr(skops.io, "loads", lambda *arguments: int("another layout"))
+    with pytest.raises(ValueError, match=r"member from scikit-learn 1\.2\.3"):
+        ensembla.load(path)

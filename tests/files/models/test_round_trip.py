@@ -16,7 +16,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import TimeSeriesSplit
 
 import ensembla
-from ensembla.ensemble.auto.judging import HeldOut
 from ensembla.files import models
 from ensembla.files.models import trees as tree_files
 from ensembla.files.models.registry import name_of
@@ -37,9 +36,9 @@ def assert_same(a, b, where="model"):
             assert_same(*trees, where)
         assert_same([a.level_ranks, a.n_pure], [b.level_ranks, b.n_pure], where)
     elif isinstance(a, BaseEstimator):
-        assert_same(a.__getstate__(), b.__getstate__(), where)
+        saved = {name: value for name, value in a.__getstate__().items() if name != "held_out_"}
+        assert_same(saved, b.__getstate__(), where)
     elif dataclasses.is_dataclass(a):
-        a = dataclasses.replace(a, members={}) if isinstance(a, HeldOut) else a
         for field in dataclasses.fields(a):
             assert_same(getattr(a, field.name), getattr(b, field.name), f"{where}.{field.name}")
     elif isinstance(a, dict):

@@ -155,3 +155,11 @@ def test_importing_skl2onnx_leaves_scikit_learn_as_it_was():
         "before = dict(vars(m)); converted._skl2onnx(); assert vars(m) == before"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_scikit_learns_splits_on_categories_are_refused():
+    if "categorical_features" not in DecisionTreeClassifier().get_params():
+        pytest.skip("they came with scikit-learn 1.10")
+    model = vote(DecisionTreeClassifier(categorical_features=[0]))
+    with pytest.raises(ValueError, match=r"'mine'.*splits on categories"):
+        to_onnx(model.fit(CODES.to_frame(), CODES == 1))

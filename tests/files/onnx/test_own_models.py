@@ -263,6 +263,8 @@ def test_what_cannot_be_exported_is_refused(monkeypatch):
         to_onnx(ensembla.RandomForestClassifier())
     with pytest.raises(ValueError, match=r"'size'.* is missing"):
         onnx_inputs(zoo.fitted("RandomForestClassifier"), X.drop(columns="size"))
+    with pytest.raises(ValueError, match="'town' held text"):
+        onnx_inputs(zoo.fitted("RandomForestClassifier"), X.assign(town=1234))
     monkeypatch.setattr(trees, "MAX_NODES", 10)
     with pytest.raises(ValueError, match=r"cannot be exported: Member 'RandomForest'.*limit of 10"):
         to_onnx(zoo.fitted("VotingRegressor"))

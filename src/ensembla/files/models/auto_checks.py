@@ -14,7 +14,7 @@ def ensemble(model: Any) -> None:
     if not is_fitted(model):
         return
     n_levels, blend, members = checks.columns(model).n_levels, model.blend_, model.estimators_
-    sound = is_of(blend, "Blend") and is_of(model.held_out_, "HeldOut") and type(members) is list
+    sound = is_of(blend, "Blend") and type(members) is list
     require(sound, "an ensemble has no blend")
     counts = {len(members), len(blend.weights), len(set(model.estimator_names_))}
     require(counts == {len(model.estimator_names_)}, "members and weights differ")
@@ -24,6 +24,9 @@ def ensemble(model: Any) -> None:
     require(
         sound and (not classifies or is_finite(model.class_factors_, width)), "a blend is broken"
     )
+    if classifies:
+        known = [None, *model.classes_.tolist()]
+        require(model.positive_class_ in known, "the positive class is unknown")
     for member in members:
         checks.member(member, len(n_levels), np.arange(width) if classifies else None)
         sound = checks.has_classes(member) == classifies and is_fitted(member)
@@ -40,15 +43,6 @@ def blend(rule: Any) -> None:
     floors = rule.floors
     floored = floors is None or (is_finite(floors, len(rule.weights)) and (floors >= 0).all())
     require(sound and floored, "a blend is broken")
-
-
-def held_out(kept: Any) -> None:
-    """Check the held-out predictions."""
-    columns = kept.rows, kept.folds, kept.truth, kept.weights, kept.decisions
-    sound = all(column is None or is_array(column, None, len(kept.rows)) for column in columns)
-    shape = kept.predictions.shape
-    sound = sound and shape[0] == len(kept.rows) and kept.baseline.shape == shape
-    require(sound, "held-out predictions do not fit")
 
 
 def smooth(model: Any) -> None:

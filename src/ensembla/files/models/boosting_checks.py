@@ -44,6 +44,7 @@ def adaboost(model: Any) -> None:
     votes, classifies = model.estimator_weights_, checks.has_classes(model)
     sound = is_finite(votes, None) and (votes >= 0).all() and 0 < votes.sum() < np.inf
     require(sound and is_array(model.estimator_errors_, float, len(votes)), "votes are broken")
+    require((abs(model.estimator_errors_ - 0.5) <= 0.5 + 1e-9).all(), "an error is no share")
     require(model.stop_reason_ in list(StopReason), "boosting ended for an unknown reason")
     weights = model.row_weights_
     require(weights is None or is_array(weights, float, len(votes) + 1, None), "rounds differ")

@@ -19,6 +19,8 @@ State = dict[str, Any]
 
 # The private attributes that change what an estimator returns.
 _KEPT_PRIVATE = frozenset({"_sklearn_output_config", "_strategy"})
+# The automatic ensemble's training targets and predictions for them, which can outweigh the model.
+_LEFT_OUT = frozenset({"held_out_"})
 
 
 @dataclass(frozen=True)
@@ -55,15 +57,12 @@ class Kind:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
 class Record(Kind):
-    """A dataclass or named tuple, saved as its fields. The dicts `emptied` lose their content."""
-
-    emptied: tuple[str, ...] = ()
+    """A dataclass or named tuple, saved as its fields."""
 
     def _state(self, value: Any) -> State:
         names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
-        return {name: {} if name in self.emptied else getattr(value, name) for name in names}
+        return {name: getattr(value, name) for name in names}
 
     def _build(self, cls: Any, state: State) -> Any:
         return cls(**state)
@@ -130,4 +129,4 @@ def _parameters(cls: Any) -> frozenset[str]:
 def _is_state(cls: Any, name: str) -> bool:
     if name in _parameters(cls) or name in _KEPT_PRIVATE:
         return True
-    return not name.startswith("_") and not hasattr(cls, name)
+    return not (name.startswith("_") or hasattr(cls, name) or name in _LEFT_OUT)

@@ -108,6 +108,7 @@ def _named_members(model: Any) -> int:
     n_members, names = members(model, model.estimators_), model.estimator_names_
     sound = type(names) is list and all(isinstance(name, str) for name in names)
     require(sound and len(set(names)) == len(names) == n_members, "members and names differ")
+    require(all(len(pair) == 2 for pair in model.estimators), "members have no names")
     # A member that was fitted beforehand may read only some of the columns.
     n_columns = None if model._is_prefit() else vars(model).get("n_features_in_")
     for member in model.estimators_:

@@ -47,8 +47,6 @@ KINDS: dict[str, Kind] = {
     "SmoothRegressor": Estimator(f"{_AUTO}.smooth.SmoothRegressor", auto_checks.smooth),
     "Features": Record(f"{_AUTO}.features.Features", auto_checks.features),
     "Blend": Record(f"{_AUTO}.blend.Blend", auto_checks.blend),
-    # Every tried member's held-out predictions can outweigh the model itself.
-    "HeldOut": Record(f"{_AUTO}.judging.HeldOut", auto_checks.held_out, emptied=("members",)),
     "Calibration": Record("ensembla.ensemble.calibration.Calibration", member_checks.calibration),
     "Training": Record("ensembla.ensemble.training.Training", member_checks.training),
     "RecodedClassifier": Estimator("ensembla.ensemble.members.RecodedClassifier"),

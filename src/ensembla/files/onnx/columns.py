@@ -145,6 +145,8 @@ def declare_inputs(schema: Schema) -> tuple[list[Port], list[Field]]:
 
 def feed(schema: Schema, X: Any) -> dict[str, np.ndarray]:
     """Return a table as the inputs that `declare_inputs` declares."""
+    # Refuses what `predict` does, such as postcodes that have turned into integers.
+    schema.encode(X)
     ports, fields = declare_inputs(schema)
     arrays = input_arrays(fields, schema.align(X))
     if ports[0].row_shape:

@@ -52,7 +52,10 @@ class Forest(Checked):
 
     @cached_property
     def predict_proba(self) -> Tensor:
-        trees = [member.tree_ for member in getattr(self.model, "estimators_", [self.model])]
+        members = getattr(self.model, "estimators_", [self.model])
+        if np.any(getattr(members[0], "is_categorical_", False)):
+            raise ValueError("scikit-learn's splits on categories cannot be read. Use our trees.")
+        trees = [member.tree_ for member in members]
         names = "children_left", "children_right", "feature", "threshold", "missing_go_to_left"
         left, right, column, threshold, missing_left, values = (
             np.concatenate([getattr(tree, name) for tree in trees]) for name in (*names, "value")
