@@ -14,6 +14,7 @@ SUITES = [
     "auto",
     "auto_million",
     "diagnostics",
+    "model_files",
     "startup",
 ]
 
