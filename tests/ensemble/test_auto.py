@@ -202,6 +202,14 @@ def test_the_seed_alone_decides_the_model(make):
     assert [np.array_equal(first, other) for other in others] == [True, True, False, True]
 
 
+def test_exactly_balanced_tables_trouble_no_member():
+    X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (25, 1))
+    y = X[:, 0] ^ X[:, 1]
+    assert classifier(members=list(MEMBERS)).fit(X, y).score(X, y) == 1
+    blind = classifier(members=list(MEMBERS)).fit(np.ones((100, 2)), y)
+    np.testing.assert_allclose(blind.predict_proba(X), 0.5, atol=0.03)
+
+
 def test_a_row_of_weight_0_is_absent():
     X, y = mixed_table()
     weights = np.arange(300) % 3 > 0

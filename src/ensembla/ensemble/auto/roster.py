@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ensembla.ensemble import forest, gradient_boosting
+from ensembla.ensemble.adaboost import classifier, regressor
 from ensembla.ensemble.auto import smooth
 from ensembla.ensemble.auto.candidate import Candidate
 from ensembla.ensemble.folds import Fold
@@ -19,7 +20,7 @@ from ensembla.inputs.parameters import draw_seeds
 # The most promising for its cost first, since a time limit may cut the list short.
 MEMBERS = (
     *("extra_trees", "boosting", "linear", "deep_boosting", "shallow_boosting", "forest"),
-    *("network", "kernel"),
+    *("network", "kernel", "adaboost"),
 )
 # A forest's probability of 0 means only "less than one vote".
 _FOREST_FLOOR = 0.003
@@ -75,6 +76,7 @@ class _Roster:
             "boosting": self._affordable_rounds(32) >= _ROUNDS[0] / 4,
             "deep_boosting": n_rows >= 2000 and self._affordable_rounds(255) >= _ROUNDS[0] / 1.5,
             "shallow_boosting": n_rows <= 50_000 and self._affordable_rounds(8) >= 2 * _ROUNDS[0],
+            "adaboost": n_cells * self.n_outputs <= 500_000,
             "forest": n_rows <= _MOST_TREE_ROWS,
             "linear": n_cells <= 4e7,
             "network": n_rows <= 200_000 and n_cells <= 2e7,
@@ -102,6 +104,11 @@ class _Roster:
 
     def shallow_boosting(self) -> Candidate:
         return self._boosting(8, max_depth=3, max_features=0.35, l2_regularization=3.0)
+
+    def adaboost(self) -> Candidate:
+        module, rounds = (classifier, 150) if self.is_class else (regressor, 50)
+        made = self._trees(module, "AdaBoost", n_estimators=rounds, max_depth=4, max_bins=255)
+        return Candidate("adaboost", made, _FLOOR, least_effort=10)
 
     def linear(self) -> Candidate:
         crowding = np.maximum(self.n_levels, 1).sum() / self.n_rows

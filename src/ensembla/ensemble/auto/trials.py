@@ -1,12 +1,13 @@
 """Trying candidates on the folds and refitting the chosen ones, within a time limit if any."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ensembla.ensemble.adaboost.classifier import AdaBoostClassifier
 from ensembla.ensemble.auto.candidate import Candidate
 from ensembla.ensemble.auto.schedule import Schedule
 from ensembla.ensemble.dispatch import dispatch
@@ -51,7 +52,7 @@ class Trial:
     def __call__(self, data: Training) -> Result:
         start, name = perf_counter(), self.candidate.name
         if self.fold is None:
-            return Result(fit_member(self.estimator, name, data), None, perf_counter() - start)
+            return Result(_fit(self.candidate, data, {}), None, perf_counter() - start)
         candidate, learn, watched = self.candidate, self.fold.train, {}
         if candidate.stops_early and not _can_hold_out(data, learn):
             candidate = candidate.settled(_BLIND_ROUNDS)
@@ -62,11 +63,19 @@ class Trial:
                 watched = {"X_val": rows.X, "y_val": rows.y, "sample_weight_val": rows.weights}
             else:  # the latest rows bring a new class, so a random tenth must serve
                 learn = self.fold.train
-        fitted = fit_member(candidate.estimator, name, data.take(learn), watched)
+        fitted = _fit(candidate, data.take(learn), watched)
         method = "predict" if data.classes is None else "predict_proba"
         output = member_output(fitted, name, method, data.X[self.fold.test], data.classes)
         rounds = fitted.n_estimators_ if self.candidate.stops_early else None
         return Result(output, rounds, perf_counter() - start)
+
+
+def _fit(candidate: Candidate, data: Training, arguments: dict[str, Any]) -> Any:
+    if isinstance(candidate.estimator, AdaBoostClassifier):
+        # It refuses rows on which its first tree exactly ties with chance; this breaks such ties.
+        nudges = np.random.default_rng(0).uniform(0.99, 1.01, len(data))
+        data = replace(data, weights=nudges if data.weights is None else nudges * data.weights)
+    return fit_member(candidate.estimator, candidate.name, data, arguments)
 
 
 def _can_hold_out(data: Training, rows: np.ndarray) -> bool:
