@@ -53,15 +53,27 @@ def test_warm_start_grows_the_forest_of_one_fit(name):
     np.testing.assert_array_equal(warm.apply(X), whole.apply(X))
 
 
-def test_sparse_input_gives_the_dense_forest():
-    X = scipy.sparse.random(300, 12, density=0.3, random_state=0, format="csr")
-    X.data -= 0.3
-    y = X.sum(axis=1).A1 > 0.7
-    sparse, dense = (
-        RandomForestClassifier(5, max_features=None, random_state=0).fit(table, y)
-        for table in (X, X.toarray())
-    )
-    np.testing.assert_array_equal(sparse.predict_proba(X), dense.predict_proba(X.toarray()))
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(3),
+        RandomForestClassifier(3, criterion="entropy", min_samples_leaf=3),
+        RandomForestRegressor(3, max_depth=8),
+        ensembla.ExtraTreesClassifier(3),
+        ensembla.DecisionTreeClassifier(),
+        ensembla.DecisionTreeRegressor(criterion="poisson", max_depth=8),
+    ],
+    ids=str,
+)
+def test_sparse_input_gives_the_dense_model(model):
+    random = np.random.default_rng(0)
+    X = random.integers(-3, 6, (400, 40)) * (random.random((400, 40)) < np.linspace(0, 0.3, 40))
+    y = np.digitize(X @ random.normal(size=40), [-2, 2])
+    X = np.where(random.random(X.shape) < 0.001, np.nan, X)
+    sparse, weights = scipy.sparse.csr_array(X), random.uniform(1, 2, 400)
+    expected = model.set_params(random_state=0).fit(X, y, weights).apply(X)
+    np.testing.assert_array_equal(model.fit(sparse, y, weights).apply(sparse), expected)
+    np.testing.assert_array_equal(model.predict(sparse), model.predict(X))
 
 
 @pytest.mark.parametrize("kind", [RandomForestRegressor, ensembla.ExtraTreesRegressor])

@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 import sklearn.tree
 
-from ensembla import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier
+from ensembla import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from tests.reference.trees import IMPURITY, cost, least_cost
 
 CLASS_CRITERIA = "gini", "entropy"
@@ -96,3 +101,17 @@ def test_a_forest_finds_a_clean_boundary_exactly(n_rows):
     forest = RandomForestClassifier(3, bootstrap=False).fit(X, X[:, 0] > last_below)
     for tree in forest.estimators_:
         assert (tree.get_n_leaves(), tree.tree_.threshold[0]) == (2, last_below + 0.5)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+@pytest.mark.parametrize("n_rows", [9, 16, 17, 40, 64, 500])
+def test_a_forest_tries_every_cut_of_few_rows_or_values(criterion, n_rows):
+    kind = RandomForestClassifier if criterion in CLASS_CRITERIA else RandomForestRegressor
+    forest = kind(1, criterion=criterion, max_depth=1, max_features=None, bootstrap=False)
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(n_rows, 3)).round(1 if n_rows > 64 else 5)
+        y, weights = target_for(criterion, X, random), random.integers(1, 4, n_rows) * 1.0
+        right = forest.fit(X, y, weights).apply(X)[:, 0] == 2
+        best = least_cost(criterion, X, y, weights)
+        assert cost(criterion, y, weights, right) == pytest.approx(best, rel=1e-4)

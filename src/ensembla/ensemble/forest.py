@@ -5,6 +5,12 @@ from typing import Any
 from ensembla.ensemble.forest_base import ForestClassifier, ForestRegressor
 from ensembla.tree.decision_tree import TREE_PARAMETERS
 
+_SEARCH = """
+
+    In a node with over 64 rows and values, a column's cut is found by closing in on the best of 64,
+    and may not be its very best. `DecisionTreeClassifier` and `DecisionTreeRegressor` try them all.
+"""
+
 _FOREST_PARAMETERS = """
     n_estimators : int
         The number of trees.
@@ -37,8 +43,7 @@ _FOREST_ATTRIBUTES = """
 
 
 class RandomForestClassifier(ForestClassifier):
-    __doc__ = f"""A random forest that predicts classes.
-
+    __doc__ = f"""A random forest that predicts classes.{_SEARCH}
     Parameters
     ----------{_FOREST_PARAMETERS}{TREE_PARAMETERS}{_FOREST_ATTRIBUTES}"""
 
@@ -73,8 +78,7 @@ class RandomForestClassifier(ForestClassifier):
 
 
 class RandomForestRegressor(ForestRegressor):
-    __doc__ = f"""A random forest that predicts numbers.
-
+    __doc__ = f"""A random forest that predicts numbers.{_SEARCH}
     Parameters
     ----------{_FOREST_PARAMETERS}{TREE_PARAMETERS}{_FOREST_ATTRIBUTES}"""
 

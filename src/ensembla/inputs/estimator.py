@@ -116,5 +116,12 @@ class TableEstimator(_AutoRequests, BaseEstimator):
         return self.schema_.encode(X, type(self).__name__, self._allowed_jobs)
 
     @property
+    def is_categorical_(self) -> np.ndarray | None:
+        """Which columns were taken as categories; None if none was."""
+        self._require_fitted()
+        chosen = np.array([column.kind == "category" for column in self.schema_.columns])
+        return chosen if chosen.any() else None
+
+    @property
     def _allowed_jobs(self) -> int | None:
         return getattr(self, "n_jobs", None)

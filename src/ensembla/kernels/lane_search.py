@@ -1,10 +1,11 @@
 """The forests' search: score 16 cuts of a column at once, with no sort and no histogram.
 
-Each row adds its weight to the lanes whose cut it falls left of. A column's first 16 cuts are its
-rows' own keys if the node is that small, and are spread over its range otherwise; `refine` then
-closes in on the best cut between them. Sums are integers, so they are exact and order-free.
+Each row adds its weight to the lanes whose cut it falls left of. A column's first 64 cuts are all
+that there are if the node has no more rows or values than that, and are spread over its range
+otherwise; `refine` then closes in on the best cut between them. Sums are integers, so they are
+exact and order-free.
 
-It serves one output under the Gini or squared-error criterion.
+It serves one output under the Gini, entropy or squared-error criterion.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensembla.kernels.arrays import Array, at, float32, float64, int32, int64
-from ensembla.kernels.growth import GINI, LANES, NO_GAIN, Cut, Limits, Targets
+from ensembla.kernels.growth import ENTROPY, LANES, NO_GAIN, Cut, Limits, Targets
 from ensembla.kernels.hints import choose, rolled
 from ensembla.kernels.keys import TOP_KEY, live_lanes
 from ensembla.kernels.lanes import (
@@ -38,6 +39,11 @@ SUM_LIMIT = 2.0**30
 # Gains closer than this are ties, which go to the column tried first.
 _TIE = 1e-5
 _PACKED_UNITS = 2048
+# With only 16, forests lose about 0.01 R² on columns such as latitude, whose gain has many peaks.
+_FIRST_CUTS = 4 * LANES
+# From this many rows on, a lone cut is scored with one row in each lane.
+_ROWS_ACROSS = 12
+_ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
 
 
 class LaneSearch(NamedTuple):
@@ -52,6 +58,7 @@ class LaneSearch(NamedTuple):
     amounts: Array
     numbers: Array
     run_ends: Array
+    run_units: Array
     run_shares: Array
     run_sums: Array
     candidates: Array
@@ -69,6 +76,7 @@ class LaneNode(NamedTuple):
     tie: float
     n_rows: int
     n_runs: int
+    by_entropy: bool
     units: int
     unit_bits: int
     mean_amount: float
@@ -87,7 +95,7 @@ def begin_tree(search: LaneSearch, targets: Targets, weights: Array, rows: Array
 # Neither of the next two stores to a place that depends on a row's data. Where the processor may
 # not speculate past such a store, as in most clouds, every later load would wait for it.
 @inlined
-def _prepare_classes(search: LaneSearch, rows: Array) -> tuple[int, int, float]:
+def _prepare_classes(search: LaneSearch, rows: Array, by_entropy: bool) -> tuple[int, int, float]:
     labels, running, units = search.candidates, search.amounts, 0
     for i in range(len(rows)):
         rolled()
@@ -102,13 +110,15 @@ def _prepare_classes(search: LaneSearch, rows: Array) -> tuple[int, int, float]:
         ends &= live_lanes(start, len(rows))
         store(search.run_ends, n_runs, compress(lane_numbers(LANES) + (start + 1), ends))
         n_runs += count_true(ends)
-    before, purity = 0, 0.0
+    before, impurity = 0, 0.0
     for run in range(n_runs):
         rolled()
         after = running[at(search.run_ends[run] - 1)]
+        search.run_units[run] = after - before
         search.run_shares[run] = share = (after - before) * (1.0 / units)
-        before, purity = after, purity + share * share
-    return n_runs, units, 1.0 - purity
+        impurity += share * (-np.log(share) if by_entropy else 1 - share)
+        before = after
+    return n_runs, units, impurity
 
 
 @inlined
@@ -150,18 +160,20 @@ def prepare(
     search: LaneSearch, targets: Targets, weights: Array, rows: Array, limits: Limits
 ) -> LaneNode:
     """Total a node's rows."""
-    if targets.criterion == GINI:
-        n_runs, units, impurity = _prepare_classes(search, rows)
+    by_entropy = targets.criterion == ENTROPY
+    if targets.criterion <= ENTROPY:
+        n_runs, units, impurity = _prepare_classes(search, rows, by_entropy)
         unit_bits, amount, perfect, scale = 0, 0, impurity * units, 1.0
     else:
         units, unit_bits, amount, perfect, scale = _prepare_numbers(search, targets, rows)
         n_runs = 0
     return LaneNode(
-        units / (search.weight_scale * scale * scale),
+        units / (search.weight_scale * scale * scale * (np.log(2.0) if by_entropy else 1.0)),
         perfect / units * (1 - _TIE),
         _TIE,
         len(rows),
         n_runs,
+        by_entropy,
         units,
         unit_bits,
         float32(amount / units),
@@ -176,7 +188,14 @@ def _add_if_left(sums: Any, cuts: Any, key: int, amount: int) -> Any:
 
 
 @inlined
-def _left_sums(cuts: Any, keys: Array, amounts: Array, start: int, end: int) -> Any:
+def _left_sums(cuts: Any, lone: bool, keys: Array, amounts: Array, start: int, end: int) -> Any:
+    if lone and end - start >= _ROWS_ACROSS:
+        sums = spread(int32(0), LANES)
+        for first in range(start, end, LANES):
+            rolled()
+            left = live_lanes(first, end) & (load(keys, first, LANES) <= cuts)
+            sums = select(left, sums + load(amounts, first, LANES), sums)
+        return spread(total(sums), LANES)
     # Two running sums, so that one addition need not wait for the last.
     even = odd = spread(int32(0), LANES)
     i, last = at(start), at(end - 1)
@@ -189,47 +208,85 @@ def _left_sums(cuts: Any, keys: Array, amounts: Array, start: int, end: int) -> 
 
 
 @inlined
-def _class_departures(
-    search: LaneSearch, node: LaneNode, keys: Array, cuts: Any
-) -> tuple[Any, Any]:
+def _left_by_class(search: LaneSearch, node: LaneNode, keys: Array, cuts: Any, lone: bool) -> Any:
     left, start = spread(int32(0), LANES), 0
     for run in range(node.n_runs):
         rolled()
-        sums = _left_sums(cuts, keys, search.units, start, search.run_ends[run])
+        sums = _left_sums(cuts, lone, keys, search.units, start, search.run_ends[run])
         store(search.run_sums, run * LANES, sums)
         left += sums
         start = search.run_ends[run]
+    return left
+
+
+@inlined
+def _class_departures(search: LaneSearch, node: LaneNode, left: Any) -> Any:
     squares = spread(float32(0), LANES)
     for run in range(node.n_runs):
         rolled()
         found = convert(load(search.run_sums, run * LANES, LANES), float32)
         departure = found - convert(left, float32) * search.run_shares[run]
         squares += departure * departure
-    return left, squares
+    return squares
+
+
+@inlined
+def _log(numbers: Any) -> Any:
+    # The exponent is read off the bits; what is left lies near 1, where a short series serves.
+    bits = reinterpret(numbers, int32)
+    exponents = (bits - _ROOT_HALF_BITS) >> 23
+    near_one = reinterpret(bits - (exponents << 23), float32)
+    ratio = (near_one - 1.0) / (near_one + 1.0)
+    square = ratio * ratio
+    series = 2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))
+    return convert(exponents, float32) * np.log(2.0) + ratio * series
+
+
+@inlined
+def _information(search: LaneSearch, node: LaneNode, left: Any) -> Any:
+    information = spread(float32(0), LANES)
+    for run in range(node.n_runs):
+        rolled()
+        found = load(search.run_sums, run * LANES, LANES)
+        for units, side in ((found, left), (search.run_units[run] - found, node.units - left)):
+            weight, expected = (
+                convert(units, float32),
+                convert(side, float32) * search.run_shares[run],
+            )
+            information += select(units > 0, weight * _log(weight / expected), 0.0)
+    return select(information > 0, information * (1 / node.units), 0.0)
 
 
 @inlined
 def _number_departures(
-    search: LaneSearch, node: LaneNode, keys: Array, cuts: Any
+    search: LaneSearch, node: LaneNode, keys: Array, cuts: Any, lone: bool
 ) -> tuple[Any, Any]:
-    sums = _left_sums(cuts, keys, search.amounts, 0, node.n_rows)
+    sums = _left_sums(cuts, lone, keys, search.amounts, 0, node.n_rows)
     if node.unit_bits:
         left, sums = sums & ((1 << node.unit_bits) - 1), sums >> node.unit_bits
     else:
-        left = _left_sums(cuts, keys, search.units, 0, node.n_rows)
+        left = _left_sums(cuts, lone, keys, search.units, 0, node.n_rows)
     departure = convert(sums, float32) - convert(left, float32) * node.mean_amount
     return left, departure * departure
 
 
 @inlined
-def _gains(search: LaneSearch, node: LaneNode, keys: Array, cuts: Any) -> tuple[Any, Any]:
-    """Return each cut's gain and left weight. A cut that is not allowed scores below NO_GAIN."""
+def _gains(
+    search: LaneSearch, node: LaneNode, keys: Array, cuts: Any, lone: bool
+) -> tuple[Any, Any]:
+    """Return each cut's gain and left weight; a cut is `lone` if all lanes hold it.
+
+    A cut that is not allowed scores below NO_GAIN.
+    """
     if node.n_runs:
-        left, squares = _class_departures(search, node, keys, cuts)
+        left = _left_by_class(search, node, keys, cuts, lone)
+        squares = _class_departures(search, node, left)
     else:
-        left, squares = _number_departures(search, node, keys, cuts)
+        left, squares = _number_departures(search, node, keys, cuts, lone)
     right = node.units - left
     gains = squares / (convert(left, float32) * convert(right, float32))
+    if node.by_entropy:
+        gains = _information(search, node, left)
     allowed = (left > 0) & (right > 0)
     if node.min_rows == 1 and node.min_units == 0:
         return select(allowed, gains, 2 * NO_GAIN), left
@@ -250,11 +307,12 @@ def _best_of(
     node: LaneNode,
     keys: Array,
     cuts: Any,
+    lone: bool,
     after: int,
     before: int,
     to_beat: float,
 ) -> Cut:
-    gains, left = _gains(search, node, keys, cuts)
+    gains, left = _gains(search, node, keys, cuts, lone)
     if count_true(gains > to_beat) == 0:
         return Cut(-np.inf, 0, False, 0, 0)
     # As integers that order like the floats, the lanes reduce without a care for NaN.
@@ -266,7 +324,7 @@ def _best_of(
     if after < before:
         after = highest(select(left < left_units, cuts, after))
         before = lowest(select(left > left_units, cuts, before))
-    heavier = 2 * int64(left_units) < node.units
+    heavier = 2 * int64(left_units) <= node.units
     return Cut(float64(gain), int64(key), heavier, int64(after), int64(before))
 
 
@@ -281,16 +339,30 @@ def try_cuts(
     direction: int,
     to_beat: float,
 ) -> Cut:
-    """Return the best of up to 16 cuts from `low` to `high`; these may be the same."""
-    after = before = 0
-    if node.n_rows <= LANES:
-        cuts = select(few_keys < low, low, select(few_keys > high, high, few_keys))
-    else:
-        step = float32(max(1.0, (high - low) * (1 / (LANES - 1))))
-        cuts = convert(convert(lane_numbers(LANES), float32) * step, int32) + low
-        cuts = select((cuts < high) & (lane_numbers(LANES) < LANES - 1), cuts, high)
-        after, before = low - 1, choose(high - low < LANES, low - 1, high + 1)
-    return _best_of(search, node, keys, cuts, after, before, to_beat)
+    """Return the best of the first cuts from `low` to `high`; these may be the same."""
+    best, n_cuts = Cut(-np.inf, 0, False, 0, 0), min(high - low + 1, _FIRST_CUTS)
+    own_keys = node.n_rows <= max(n_cuts, LANES)
+    step = float32(max(1.0, (high - low) * (1 / (_FIRST_CUTS - 1))))
+    for start in range(0, node.n_rows if own_keys else n_cuts, LANES):
+        rolled()
+        after = before = 0
+        if own_keys:
+            cuts = few_keys
+            if node.n_rows > LANES:
+                cuts = select(live_lanes(start, node.n_rows), load(keys, start, LANES), low)
+            cuts = select(cuts < low, low, select(cuts > high, high, cuts))
+        else:
+            places = lane_numbers(LANES) + start
+            cuts = convert(convert(places, float32) * step, int32) + low
+            cuts = select((cuts < high) & (places < _FIRST_CUTS - 1), cuts, high)
+            if step > 1:
+                after = max(low, lane(cuts, 0) - int64(step)) - 1
+                before = min(high, lane(cuts, LANES - 1) + int64(step)) + 1
+        cut = _best_of(
+            search, node, keys, cuts, low == high, after, before, max(to_beat, best.gain)
+        )
+        best = cut if cut.gain > best.gain else best
+    return best
 
 
 @inlined
@@ -316,7 +388,7 @@ def refine(search: LaneSearch, node: LaneNode, keys: Array, best: Cut) -> Cut:
             for position in range(LANES):
                 sampled = candidates[at(position * n_candidates // LANES)]
                 cuts = select(lane_numbers(LANES) == position, sampled, cuts)
-        around = _best_of(search, node, keys, cuts, around.after, around.before, -np.inf)
+        around = _best_of(search, node, keys, cuts, False, around.after, around.before, -np.inf)
         best = around if around.gain > best.gain else best
         if n_candidates <= LANES:
             break

@@ -150,6 +150,7 @@ def add_trees(
     skipped: Array,
     first_row: int,
     cells: Array,
+    filled: Array,
     by_column: bool,
     n_rows: int,
     sums: Array,
@@ -157,9 +158,10 @@ def add_trees(
 ) -> bool:
     """Add each tree's weighted leaf, in order, to each row's sums; or return False at infinity.
 
-    `cells` and `sums` are flat. Bit (tree, first_row + row) of `skipped` leaves a row out.
+    `cells` and `sums` are flat; `filled` holds at least the cells that are not zero. Bit (tree,
+    first_row + row) of `skipped` leaves a row out.
     """
-    missing, infinite = _survey(cells)
+    missing, infinite = _survey(filled)
     if infinite:
         return False
     block, width = _block(cells, by_column, n_rows, missing, ranks), at(len(sums) // n_rows)
@@ -182,13 +184,14 @@ def find_leaves(
     members: Array,
     ranks: Array,
     cells: Array,
+    filled: Array,
     by_column: bool,
     leaves: Array,
     sieve: Sieve,
 ) -> None:
     """Fill `leaves[row, tree]` with the position of the leaf reached."""
     n_rows, ended = len(leaves), sieve.ended
-    block = _block(cells, by_column, n_rows, _survey(cells)[0], ranks)
+    block = _block(cells, by_column, n_rows, _survey(filled)[0], ranks)
     for tree in range(len(members)):
         _stream_in(nodes, members, tree, n_rows)
         for row in range(n_rows):

@@ -218,7 +218,7 @@ def try_cuts(
             and direction * (right - left) >= 0
         ):
             best_gain, best_place = gain, last
-    heavier = rights[best_place + at(1), WEIGHT] > lefts[best_place, WEIGHT]
+    heavier = rights[best_place + at(1), WEIGHT] >= lefts[best_place, WEIGHT]
     return Cut(best_gain, key_of(items[best_place]) + low, heavier, 0, 0)
 
 

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensembla.kernels import lane_search, sorted_search
-from ensembla.kernels.arrays import Array, at, int64
-from ensembla.kernels.growth import NO_GAIN, Cut, Rules, Targets
+from ensembla.kernels.arrays import Array, at, int32, int64
+from ensembla.kernels.growth import LANES, NO_GAIN, Cut, Rules, Targets
 from ensembla.kernels.hints import choose, rolled
 from ensembla.kernels.keys import Columns, DenseRanks, gather_keys, keys_around
 from ensembla.kernels.lane_search import LaneSearch
-from ensembla.kernels.lanes import select
+from ensembla.kernels.lanes import select, spread
 from ensembla.kernels.nodes import COLUMN_SHIFT, IS_CATEGORY, MISSING_GOES_RIGHT
 from ensembla.kernels.random import random_below, random_share
+from ensembla.kernels.screen import collect, most_gain, open_node
 from ensembla.kernels.sorted_search import SortedSearch
 from ensembla.runtime.compile import by_first_argument, inlined
 
@@ -43,6 +44,7 @@ class Bench(NamedTuple):
     own: DenseRanks
     stream: Array
     stop: Array
+    screen: Any
 
 
 class Split(NamedTuple):
@@ -88,6 +90,30 @@ def _draw_cut(
 
 
 @inlined
+def _loses(
+    bench: Bench,
+    ranks: Any,
+    columns: Columns,
+    targets: Targets,
+    rules: Rules,
+    column: int,
+    low: int,
+    top: int,
+    to_beat: float,
+) -> bool:
+    """Test whether the screened column is sure to gain no more than `to_beat`."""
+    first, last, unspent = low, top - 1, bench.stream[0]
+    if rules.random_cuts:
+        first = last = _draw_cut(
+            columns, column, bench.keys[0], _FEW_ROWS + 1, low, top, bench.stream
+        )[0]
+    if most_gain(bench.screen, ranks, targets, column, first, last) <= to_beat:
+        return True
+    bench.stream[0] = unspent  # The full search draws the same cut again.
+    return False
+
+
+@inlined
 def find_split(
     search: Any,
     node: Any,
@@ -105,6 +131,7 @@ def find_split(
     n_constant, is_root = task["n_constant"], task["depth"] == 0
     best = Split(Cut(-np.inf, 0, False, 0, 0), 0, 0, _NO_MISSING, 0, np.nan)
     n_tried, first_place = 0, n_constant
+    open_node(bench.screen, targets, rows)
     for place in range(n_constant, n_candidates):
         drawn = at(place + random_below(bench.stream, n_candidates - place))
         column = int64(candidates[drawn])
@@ -112,10 +139,29 @@ def find_split(
         holder = 1 - best.holder
         keys = bench.keys[at(holder)]
         own_column = columns.category_numbers[at(column)]
-        low, top, few_keys = gather_keys(ranks, column, bench.own, own_column, rows, keys)
+        low, top = collect(bench.screen, ranks, column, n_rows)
+        ruled_out = low > 0 and (
+            low == top
+            or _loses(
+                bench,
+                ranks,
+                columns,
+                targets,
+                rules,
+                column,
+                low,
+                top,
+                best.cut.gain * node.gain_unit * (1 + max(node.tie / 2, 1e-9)),
+            )
+        )
+        few_keys = spread(int32(0), LANES)
+        if not ruled_out:
+            low, top, few_keys = gather_keys(ranks, column, bench.own, own_column, rows, keys)
         if low == top:
             candidates[at(place)], candidates[at(n_constant)] = candidates[at(n_constant)], column
             n_constant += 1
+        elif ruled_out:
+            n_tried += 1
         else:
             n_tried += 1
             missing = _NO_MISSING

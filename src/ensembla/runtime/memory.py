@@ -15,4 +15,8 @@ def mostly_unused(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     size = prod(shape) * np.dtype(dtype).itemsize
     if size < _HUGE_PAGES_FROM:
         return np.empty(shape, dtype)
-    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
+    try:
+        pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    except OSError:
+        raise MemoryError(f"Unable to reserve {size / 1e9:,.0f} GB for shape {shape}.") from None
+    return np.frombuffer(pages, dtype).reshape(shape)

@@ -1,12 +1,13 @@
 """Single decision trees."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
 from sklearn.base import clone
 from sklearn.utils import Bunch
+from sklearn.utils.metadata_routing import UNUSED
 
 from ensembla.inputs.estimator import replacing_fit
 from ensembla.inputs.parameters import columns_per_split, draw_seeds
@@ -49,6 +50,10 @@ TREE_PARAMETERS = """
 """
 
 
+def _as_given(X: Any, check_input: bool) -> Any:
+    return X if check_input or scipy.sparse.issparse(X) else np.asarray(X)
+
+
 class BaseDecisionTree(Averaging):
     """What the classifier and the regressor share."""
 
@@ -57,10 +62,16 @@ class BaseDecisionTree(Averaging):
     random_state: Any
     categorical_features: Any
 
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
+
     @replacing_fit
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree. A row of weight 0 is as good as absent."""
-        matrix = self._learn_schema(X, self.categorical_features)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree. A row of weight 0 is as good as absent.
+
+        Here and in other methods, `check_input=False` takes `X` as an array, without column names.
+        """
+        matrix = self._learn_schema(_as_given(X, check_input), self.categorical_features)
         n_rows = matrix.shape[0]
         outputs = self._read_outputs(y, n_rows)
         weights = outputs.weigh(
@@ -106,13 +117,17 @@ class BaseDecisionTree(Averaging):
         """Return the number of leaves."""
         return self.tree_.n_leaves
 
-    def apply(self, X: Any) -> np.ndarray:
-        """Return the node at which each row ends."""
-        return self._predictor.leaves(self._encode(X))[:, 0]
+    def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
+        """Predict each row's value, or its first most probable class."""
+        return super().predict(_as_given(X, check_input))
 
-    def decision_path(self, X: Any) -> scipy.sparse.csr_matrix:
+    def apply(self, X: Any, check_input: bool = True) -> np.ndarray:
+        """Return the node at which each row ends."""
+        return self._predictor.leaves(self._encode(_as_given(X, check_input)))[:, 0]
+
+    def decision_path(self, X: Any, check_input: bool = True) -> scipy.sparse.csr_matrix:
         """Return a sparse (rows, nodes) matrix that marks the nodes each row passes."""
-        return self.tree_.paths_to(self.apply(X))
+        return self.tree_.paths_to(self.apply(X, check_input))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """Return the `ccp_alphas` at which a full tree shrinks, and its `impurities` at each."""
@@ -148,6 +163,12 @@ class DecisionTreeClassifier(AveragingClassifier, BaseDecisionTree):
         categorical_features: Any = "from_dtype",
     ) -> None:
         self._keep_parameters(locals())
+
+    __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Return each class's probability, ordered as `classes_`; a list if several outputs."""
+        return super().predict_proba(_as_given(X, check_input))
 
 
 class DecisionTreeRegressor(AveragingRegressor, BaseDecisionTree):

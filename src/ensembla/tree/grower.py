@@ -21,6 +21,7 @@ from ensembla.kernels.keys import DenseRanks
 from ensembla.kernels.lane_search import SUM_LIMIT, LaneSearch
 from ensembla.kernels.level_order import BANKED_ROOM, LevelScratch
 from ensembla.kernels.nodes import LEAF, NODE
+from ensembla.kernels.screen import NoScreen, Screen
 from ensembla.kernels.sorted_search import SortedSearch
 from ensembla.kernels.sorting import N_DIGITS
 from ensembla.kernels.split import Bench
@@ -33,6 +34,8 @@ from ensembla.tree.trees import Joiner, Trees
 # Work is counted in rows times columns tried. A batch takes some tens of milliseconds.
 _WORK_PER_BATCH = 2_000_000
 _LONG_WORK = 2_000_000
+# The system refuses to promise more memory than it has, even if little of it will be used.
+_VALUES_PER_BATCH = 1 << 26
 # The fast search's integer weights must give a typical row at least this many steps.
 _FEWEST_WEIGHT_STEPS = 16
 
@@ -62,7 +65,8 @@ class Grower:
         """Grow one tree per seed. `allowed_columns` is a mask of shape (trees, columns)."""
         work = self._most_rows * (self.rules.columns_to_try + 2)
         rounds = max(2 if n_threads > 1 else 1, work * len(seeds) // (_WORK_PER_BATCH * n_threads))
-        batches = even_slices(len(seeds), rounds * n_threads)
+        room = len(seeds) * self._most_leaves * self.targets.width // _VALUES_PER_BATCH
+        batches = even_slices(len(seeds), max(rounds * n_threads, room))
         largest = max(batch.stop - batch.start for batch in batches)
         idle_scratch: list[tuple[Any, ...]] = []
         joiner = Joiner(len(seeds))
@@ -131,6 +135,7 @@ class Grower:
         targets, level_starts = self.targets, self.table.columns.level_starts
         n_rows, n_leaves = self._most_rows + 2 * LANES, self._most_leaves + 1
         n_level_keys = int(level_starts[-1])
+        weights = np.empty(len(self.bags.units) + LANES)
         bench = Bench(
             keys=np.empty((2, n_rows), np.int32),
             candidates=np.empty(len(level_starts) - 1, np.uint32),
@@ -138,6 +143,7 @@ class Grower:
             own=self._own_keys(),
             stream=np.empty(1, np.uint64),
             stop=stop_flag(),
+            screen=self._screen(weights),
         )
         levels = LevelScratch(
             np.empty(targets.width),
@@ -146,7 +152,7 @@ class Grower:
         )
         work = Workspace(
             counts=np.empty(self.bags.urns.bounds[-1], np.int32),
-            weights=np.empty(len(self.bags.units) + LANES),
+            weights=weights,
             rows=np.empty(n_rows, np.uint32),
             spare_rows=np.empty(n_rows, np.uint32),
             tasks=mostly_unused((n_leaves,), TASK),
@@ -158,6 +164,18 @@ class Grower:
             tallies=np.empty(N_DIGITS, np.int64),
         )
         return self._search(work, n_rows), bench, levels, work
+
+    def _screen(self, weights: np.ndarray) -> Screen | NoScreen:
+        if isinstance(self.table.ranks, DenseRanks) or self.targets.criterion == ABSOLUTE_ERROR:
+            return NoScreen()
+        return Screen(
+            marks=np.zeros(len(weights), np.int64),
+            counters=np.zeros(2, np.int64),
+            sums=np.empty((3, self.targets.width + 1)),
+            weights=weights,
+            items=np.empty(len(weights), np.uint64),
+            tallies=np.empty(N_DIGITS, np.int64),
+        )
 
     def _own_keys(self) -> DenseRanks:
         n_categories = max(1, self.table.columns.category_numbers.max() + 1)
@@ -177,6 +195,7 @@ class Grower:
                 numbers=np.empty(n_rows),
                 amounts=np.empty(n_rows, np.int32),
                 run_ends=np.empty(width + LANES, np.int32),
+                run_units=np.empty(width, np.int32),
                 run_shares=np.empty(width, np.float32),
                 run_sums=np.empty(width * LANES, np.int32),
                 candidates=np.empty(n_rows, np.int32),
@@ -218,7 +237,7 @@ def make_grower(
     multipliers = np.empty(0) if sampling.multipliers is None else sampling.multipliers[order]
     weight_unit = _power_of_two_near(multipliers)
     bags = Bags(sampling.urns, sampling.units[order], multipliers / weight_unit)
-    fast = not exact and criterion in (GINI, SQUARED_ERROR) and targets.n_outputs == 1
+    fast = not exact and criterion in (GINI, ENTROPY, SQUARED_ERROR) and targets.n_outputs == 1
     scale = _weight_scale(bags, weight_unit, rules) if fast and not len(rules.monotonic) else 0.0
     table = rank_table(matrix, n_levels, order, n_threads)
     return Grower(table, targets, rules, bags, scale, weight_unit)

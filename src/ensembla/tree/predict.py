@@ -7,7 +7,8 @@ on any number of threads.
 from collections.abc import Callable
 from functools import cache
 from math import ceil
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,12 @@ _WALKS_PER_BLOCK = 8_000_000
 # With fewer rows than this, one tree gives too few walks to overlap.
 _FEW_ROWS = 12
 _FLOAT = np.dtype(np.float64)
+
+
+class _Block(NamedTuple):
+    cells: np.ndarray
+    filled: np.ndarray
+    by_column: bool
 
 
 class Predictor:
@@ -73,9 +80,9 @@ class Predictor:
             return sums
         skips = read_only(np.empty((len(self.trees), 0), np.uint8) if skipped is None else skipped)
 
-        def add_block(rows: slice, cells: np.ndarray, by_column: bool, sieve: Sieve) -> None:
-            block = rows.start, cells, by_column, rows.stop - rows.start
-            if not add_trees(*self._model, skips, *block, sums[rows].ravel(), sieve):
+        def add_block(rows: slice, block: _Block, sieve: Sieve) -> None:
+            data = rows.start, *block, rows.stop - rows.start
+            if not add_trees(*self._model, skips, *data, sums[rows].ravel(), sieve):
                 raise InfiniteCellError
 
         self._for_each_block(add_block, matrix, n_jobs)
@@ -100,8 +107,8 @@ class Predictor:
         """Return the position in `trees.nodes` of each row's leaf, shape (rows, trees)."""
         leaves = np.empty((matrix.shape[0], len(self.trees)), np.int64)
 
-        def find(rows: slice, cells: np.ndarray, by_column: bool, sieve: Sieve) -> None:
-            find_leaves(*self._paths, cells, by_column, leaves[rows], sieve)
+        def find(rows: slice, block: _Block, sieve: Sieve) -> None:
+            find_leaves(*self._paths, *block, leaves[rows], sieve)
 
         self._for_each_block(find, matrix, n_jobs)
         return leaves
@@ -125,12 +132,28 @@ class Predictor:
         block_rows = max(block_bytes // row_bytes, min(128, 2**24 // row_bytes), 1)
         n_blocks = max(n_rows / block_rows, n_rows * n_trees / _WALKS_PER_BLOCK)
 
-        def run(rows: slice) -> None:
-            block = matrix[rows] if dense else matrix[rows].toarray("F" if by_column else "C")
-            cells = np.ascontiguousarray(block.T if by_column else block, _FLOAT)
-            work(rows, read_only(cells.ravel()), by_column, _sieve(len(block)))
+        blocks = even_slices(n_rows, n_threads * ceil(n_blocks / n_threads))
+        idle_zeros: SimpleQueue[np.ndarray] = SimpleQueue()
+        for _ in range(0 if dense else n_threads):
+            idle_zeros.put(np.zeros(ceil(n_rows / len(blocks)) * n_columns))
 
-        run_tasks(run, even_slices(n_rows, n_threads * ceil(n_blocks / n_threads)), n_threads)
+        def run_dense(rows: slice) -> None:
+            block = np.ascontiguousarray(matrix[rows].T if by_column else matrix[rows], _FLOAT)
+            cells = read_only(block.ravel())
+            work(rows, _Block(cells, cells, by_column), _sieve(rows.stop - rows.start))
+
+        def run_sparse(rows: slice) -> None:
+            stored, size = slice(*matrix.indptr[[rows.start, rows.stop]]), rows.stop - rows.start
+            owners = np.repeat(np.arange(size), np.diff(matrix.indptr[rows.start : rows.stop + 1]))
+            places, cells = matrix.indices[stored] * np.int64(size) + owners, idle_zeros.get()
+            try:
+                np.add.at(cells, places, matrix.data[stored])
+                work(rows, _Block(read_only(cells), read_only(cells[places]), True), _sieve(size))
+            finally:
+                cells[places] = 0
+                idle_zeros.put(cells)
+
+        run_tasks(run_dense if dense else run_sparse, blocks, n_threads)
 
 
 class InfiniteCellError(ValueError):

@@ -105,7 +105,7 @@ def make_recipe(
         min_decrease=real_number("min_impurity_decrease", tree.min_impurity_decrease, 0),
         max_leaves=_limit("max_leaf_nodes", tree.max_leaf_nodes, 2),
         columns_to_try=columns_to_try,
-        most_visits=columns_to_try * (_VISITS_PER_TRY if isinstance(matrix, np.ndarray) else 1),
+        most_visits=columns_to_try * _VISITS_PER_TRY,
         random_cuts=one_of("splitter", tree.splitter, ("best", "random")) == "random",
         level_noise=0.0 if alone else _LEVEL_NOISE,
         keep_splits=criterion == growth.ABSOLUTE_ERROR or len(monotonic) > 0,

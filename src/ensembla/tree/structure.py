@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse
 
+from ensembla.inputs.schema import Matrix
 from ensembla.kernels.nodes import IS_CATEGORY, MISSING_GOES_RIGHT
 from ensembla.kernels.summary import total_upwards
+from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Trees
 
 LEAF_CHILD = -1
@@ -38,6 +40,7 @@ class TreeStructure:
         self.children_right = np.where(is_leaf, LEAF_CHILD, first_children + 1)
         self.feature = np.where(is_leaf, UNDEFINED, tree.columns.astype(np.intp))
         self.is_categorical = (nodes["test"] & IS_CATEGORY) != 0
+        self.split_kind = np.where(is_leaf, -1, self.is_categorical).astype(np.int8)
         self.threshold = np.where(is_leaf, UNDEFINED, nodes["threshold"])
         self.threshold[self.is_categorical] = np.nan
         self.missing_go_to_left = ~is_leaf & ((nodes["test"] & MISSING_GOES_RIGHT) == 0)
@@ -87,6 +90,26 @@ class TreeStructure:
         split = self._tree.nodes[node]
         ranks = self._tree.level_ranks[split["index"] :][: self._n_levels[self.feature[node]]]
         return np.flatnonzero(ranks <= int(split["cut"]))
+
+    def apply(self, X: Matrix) -> np.ndarray:
+        """Return the node at which each row of numbers ends; a category is given by its code."""
+        X = X.tocsr() if scipy.sparse.issparse(X) else np.asarray(X, np.float64)
+        if X.ndim != 2 or X.shape[1] != self.n_features:
+            raise ValueError(f"X must have {self.n_features} columns; got shape {X.shape}.")
+        for column in np.flatnonzero(self._n_levels):
+            codes = scipy.sparse.coo_array(X[:, [column]]).data
+            if (codes < 0).any() or (codes >= self._n_levels[column]).any():
+                raise ValueError(f"Column {column} holds a number that is no code of a level.")
+        return Predictor(self._tree).leaves(X)[:, 0]
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        """Return the `value` of each row's leaf; see `apply`."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Matrix) -> scipy.sparse.csr_matrix:
+        """Return `paths_to` each row's leaf; see `apply`."""
+        return self.paths_to(self.apply(X))
 
     def paths_to(self, leaves: np.ndarray) -> scipy.sparse.csr_matrix:
         """Return a sparse (rows, nodes) matrix that marks the path to each row's leaf."""
