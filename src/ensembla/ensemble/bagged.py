@@ -1,5 +1,6 @@
 """What forests and bagging share: drawing samples, growing trees on them, and out-of-bag scores."""
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -89,6 +90,11 @@ class Bagged(Averaging):
                     "oob_score with warm_start needs the same rows and sampling as before."
                 )
         fresh = draw_seeds(self.random_state, n_members)[len(earlier) :]
+        if not len(fresh):
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new members.",
+                stacklevel=4,
+            )
         self.sampling_, self.seeds_ = sampling, np.concatenate([earlier, fresh])
         return fresh
 

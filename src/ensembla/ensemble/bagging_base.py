@@ -1,6 +1,5 @@
 """Fitting and asking a bag of any model; `bagging.py` holds the two public classes."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -77,14 +76,9 @@ class Bagging(MetaEstimator, Bagged):
             strata=self._strata(outputs),
         )
         seeds = self._plan_members(sampling)
-        if not len(seeds):
-            warnings.warn(
-                "Warm-start fitting without increasing n_estimators does not fit new members.",
-                stacklevel=3,
-            )
-        elif self._on_engine:
+        if len(seeds) and self._on_engine:
             self._add_trees(X, outputs, seeds)
-        else:
+        elif len(seeds):
             self._add_members(_as_training(X, outputs, groups), seeds, params)
         if self.oob_score:
             sums, counts, errors = add_up_out_of_bag(self._oob_answers(X), outputs, weights)

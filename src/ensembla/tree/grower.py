@@ -34,6 +34,8 @@ from ensembla.tree.trees import Joiner, Trees
 # Work is counted in rows times columns tried. A batch takes some tens of milliseconds.
 _WORK_PER_BATCH = 2_000_000
 _LONG_WORK = 2_000_000
+# A batch's trees stay in the cache until they are joined.
+_LEAVES_PER_BATCH = 50_000
 # The system refuses to promise more memory than it has, even if little of it will be used.
 _VALUES_PER_BATCH = 1 << 26
 # The fast search's integer weights must give a typical row at least this many steps.
@@ -65,7 +67,8 @@ class Grower:
         """Grow one tree per seed. `allowed_columns` is a mask of shape (trees, columns)."""
         work = self._most_rows * (self.rules.columns_to_try + 2)
         rounds = max(2 if n_threads > 1 else 1, work * len(seeds) // (_WORK_PER_BATCH * n_threads))
-        room = len(seeds) * self._most_leaves * self.targets.width // _VALUES_PER_BATCH
+        leaves = len(seeds) * self._most_leaves
+        room = max(leaves // _LEAVES_PER_BATCH, leaves * self.targets.width // _VALUES_PER_BATCH)
         batches = even_slices(len(seeds), max(rounds * n_threads, room))
         largest = max(batch.stop - batch.start for batch in batches)
         idle_scratch: list[tuple[Any, ...]] = []
