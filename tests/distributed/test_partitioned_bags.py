@@ -160,7 +160,7 @@ def test_refusals_name_their_cause_and_keep_the_old_model(client):
     with pytest.raises(ValueError, match="needs a cluster"):
         model.fit(table, labels)
     with use(client):
-        with pytest.raises(TypeError, match="VotingClassifier needs all rows on one machine"):
+        with pytest.raises(ValueError, match="VotingClassifier needs all rows on one machine"):
             VotingClassifier([("forest", model)]).fit(table, labels)
         with pytest.raises(ValueError, match=r"partition 3: .* missing value at row 5"):
             model.fit(*parts(X, LABELS.mask(LABELS.index == 705)))

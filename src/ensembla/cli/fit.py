@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 from typer import BadParameter, Option
 
 from ensembla.cli import display
+from ensembla.cli.cluster import SampleRows, Scheduler, connect, folder_fit
 from ensembla.cli.leaderboard import leaderboard_facts, leaderboard_lines
 from ensembla.cli.methods import DEFAULT_METHOD, METHODS, build
 from ensembla.cli.options import (
@@ -74,6 +75,8 @@ def fit(
         Option("--set", metavar="NAME=VALUE", help="A parameter of the estimator. Repeatable."),
     ] = None,
     report: Report = None,
+    scheduler: Scheduler = None,
+    sample_rows: SampleRows = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model on a table, score it on rows it did not see, and save it."""
@@ -86,28 +89,44 @@ def fit(
     if output is not None:
         check_writable(output)
 
-    from ensembla.cli import cautions
+    from ensembla.cli import cautions, saved
     from ensembla.diagnostics.evidence import Evidence
     from ensembla.diagnostics.pitfalls import find_pitfalls
     from ensembla.files.tables.training import Roles, read_training_table
 
     roles = Roles(target, task, weight, group, time, drop or [], text or [], number or [])
-    table = read_training_table(data, roles, reading)
-    _check_metric(metric, table.target.task)
-    model = build(method, table.target.task, seed, parameters)
-    pitfalls = find_pitfalls(table.X, table.y, table.target.task == "classification")
-    table = cautions.guarded(table, pitfalls, parameters.get("group_copies", group_copies), method)
-    display.note(table.notes)
-    (display.note if as_json else display.say)(_table_lines(table))
-    evidence = Evidence(table.y, table.target.task == "classification", report is not None)
-    training = _train(model, table, method, seed, parameters, output, evidence)
+    group_copies = parameters.get("group_copies", group_copies)
+    out_of_bag, verbose = (
+        bool(parameters.get("oob_score", True)),
+        bool(parameters.get("verbose", 1)),
+    )
+    with connect(scheduler, sample_rows) as cluster:
+        remote = folder_fit(cluster, data, roles, reading, wants_report=report is not None)
+        table = remote.table if remote else read_training_table(data, roles, reading)
+        _check_metric(metric, table.target.task)
+        model = build(method, table.target.task, seed, parameters)
+        if remote:
+            pitfalls, table = remote.survey(model, seed, group_copies), remote.table
+        else:
+            pitfalls = find_pitfalls(table.X, table.y, table.target.task == "classification")
+            table = cautions.guarded(table, pitfalls, group_copies, method)
+        display.note(table.notes)
+        (display.note if as_json else display.say)(_table_lines(table))
+        evidence = Evidence(table.y, table.target.task == "classification", report is not None)
+        if remote:
+            training: Any = remote.train(model, method, out_of_bag, verbose)
+        else:
+            training = _train(model, table, method, seed, out_of_bag, verbose, evidence)
+    if output is not None:
+        saved.save(model, training, output)
     warnings = cautions.warnings(pitfalls)
     if as_json:
         display.note(warnings)
         display.say_json(_result(model, table, training, output) | cautions.facts(pitfalls))
     else:
         ending = f"Saved to {output}." if output else "Not saved; name a file with -o."
-        learnt = f"{type(model).__name__} learnt from all {len(table.y):,} rows. {ending}"
+        extent = "samples drawn from" if remote and hasattr(model, "seeds_") else "all"
+        learnt = f"{type(model).__name__} learnt from {extent} {training.rows:,} rows. {ending}"
         members = leaderboard_lines(model) if method == "auto" else []
         display.say([*members, *display.score_lines(training.score), *warnings, learnt])
     if report is not None:
@@ -144,8 +163,8 @@ def _train(
     table: "TrainingTable",
     method: str,
     seed: int,
-    parameters: dict[str, Any],
-    output: Path | None,
+    out_of_bag: bool,
+    verbose: bool,
     evidence: "Evidence",
 ) -> Any:
     from ensembla.cli import saved
@@ -153,13 +172,9 @@ def _train(
     from ensembla.diagnostics.scoring import Rows, fit_and_score
 
     rows = Rows(table.X, table.y, table.weights, table.groups, table.times)
-    out_of_bag, verbose = parameters.get("oob_score", True), parameters.get("verbose", 1)
-    score = fit_and_score(model, rows, seed, bool(out_of_bag), bool(verbose), evidence)
+    score = fit_and_score(model, rows, seed, out_of_bag, verbose, evidence)
     seen = witnesses(model.schema_, table.X, len(table.y))
-    training = saved.Training(method, len(table.y), table.recipe, score, seen, evidence.ruler)
-    if output is not None:
-        saved.save(model, training, output)
-    return training
+    return saved.Training(method, len(table.y), table.recipe, score, seen, evidence.ruler)
 
 
 def _parse_setting(setting: str) -> tuple[str, Any]:

@@ -1,12 +1,14 @@
 """``ensembla predict``."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
 from ensembla.cli import display, intervals
+from ensembla.cli.cluster import Scheduler, connect
 from ensembla.cli.options import (
     Data,
     ModelPath,
@@ -43,6 +45,7 @@ def predict(
         Option("--output", "-o", metavar="OUT", help="A .csv, .tsv or .parquet file to write."),
     ] = None,
     trust: Trust = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a prediction for each row, in order; by default as CSV to standard output."""
     from ensembla.cli.saved import load
@@ -57,11 +60,21 @@ def predict(
     saved = load(model, trust)
     saved.require_one_output()
     added = _added_names(saved, proba) + intervals.names(saved, interval)
-    with open_matched(data, saved.schema, saved.training.recipe, reading) as table:
+    with (
+        connect(scheduler) as cluster,
+        open_matched(data, saved.schema, saved.training.recipe, reading) as table,
+    ):
         kept = {table.names[at]: at for at in (table.find(name, "--keep") for name in keep or ())}
         if clash := kept.keys() & added:
             raise ValueError(f"--keep: the output has its own column {min(clash)!r}. Rename it.")
-        write_table(_predictions(saved, table, kept, added, proba, interval), output)
+        read = partial(_batches, 1 if saved.classes is None else len(saved.classes), kept)
+        answer = partial(_answer, saved, [*kept, *added], proba, interval)
+        if cluster is None:
+            write_table(map(answer, read(table)), output)
+        else:
+            from ensembla.cli.cluster_predict import predictions
+
+            write_table(predictions(cluster, data, table, saved, read, answer), output)
         display.note(table.notes())
 
 
@@ -77,26 +90,24 @@ def _added_names(saved: "Saved", proba: bool) -> list[str]:
     return ["prediction", *(f"probability_{label}" for label in labels)]
 
 
-def _predictions(
-    saved: "Saved",
-    table: "MatchedTable",
-    kept: dict[str, int],
-    added: list[str],
-    proba: bool,
-    interval: float | None,
-) -> Iterator["pa.Table"]:
-    import pyarrow as pa
-
+def _batches(width: int, kept: dict[str, int], table: "MatchedTable") -> Iterator[Any]:
+    """Yield the columns to copy and the features, for rows that each get ``width`` numbers."""
     from ensembla.diagnostics.scores import MOST_PROBABILITIES
 
-    step = MOST_PROBABILITIES // (1 if saved.classes is None else len(saved.classes))
-    for batch in table.batches(step):
-        copies = [batch.columns.column(position) for position in kept.values()]
-        X = table.features(batch)
-        outputs = _outputs(saved, X, proba)
-        if interval is not None:
-            outputs += intervals.columns(saved, X, outputs[0], interval)
-        yield pa.table([*copies, *outputs], names=[*kept, *added])
+    for batch in table.batches(MOST_PROBABILITIES // width):
+        yield [batch.columns.column(position) for position in kept.values()], table.features(batch)
+
+
+def _answer(
+    saved: "Saved", names: list[str], proba: bool, interval: float | None, batch: Any
+) -> "pa.Table":
+    import pyarrow as pa
+
+    copies, X = batch
+    outputs = _outputs(saved, X, proba)
+    if interval is not None:
+        outputs += intervals.columns(saved, X, outputs[0], interval)
+    return pa.table([*copies, *outputs], names=names)
 
 
 def _outputs(saved: "Saved", X: "pa.Table", proba: bool) -> list[Any]:

@@ -60,7 +60,7 @@ def fit_and_score(
     ensemble does that by itself.
     """
     if scores_itself(model):
-        with _progress_shown(model, verbose):
+        with progress_shown(model, verbose):
             model.fit(rows.X, rows.y, rows.weights, rows.groups, rows.times)
         watch(model, rows, False)
         return held_out_score(model, rows.groups is not None)
@@ -73,8 +73,8 @@ def fit_and_score(
     fresh = clone(model)
     is_compact = classes is None or len(classes) <= max(10, _MOST_OUT_OF_BAG / len(truth))
     out_of_bag = out_of_bag and not in_time and n_groups >= _LEAST_GROUPS and is_compact
-    out_of_bag = out_of_bag and _has_bags(model)
-    with _progress_shown(model, verbose):
+    out_of_bag = out_of_bag and has_bags(model)
+    with progress_shown(model, verbose):
         _fit(model.set_params(oob_score=True) if out_of_bag else model, rows)
     # The rows that are never left out are the heavy ones and the rare classes: those that matter.
     if out_of_bag and model.oob_coverage_ == 1:
@@ -100,7 +100,7 @@ def _arranged(model: Any, rows: Rows, seed: int) -> Rows:
 
 
 @contextmanager
-def _progress_shown(model: Any, verbose: bool) -> Iterator[None]:
+def progress_shown(model: Any, verbose: bool) -> Iterator[None]:
     """Turn the model's progress bar on for one fit, so that it is not saved as a talkative one."""
     is_quiet = verbose and model.get_params(deep=False).get("verbose") == 0
     if is_quiet:
@@ -110,7 +110,8 @@ def _progress_shown(model: Any, verbose: bool) -> Iterator[None]:
         model.set_params(verbose=0)
 
 
-def _has_bags(model: Any) -> bool:
+def has_bags(model: Any) -> bool:
+    """Whether enough members leave each row out for a score that can be trusted."""
     settings = model.get_params(deep=False)
     return bool(
         "oob_score" in settings

@@ -110,8 +110,8 @@ def _agree(model: Any, tree: Any, cluster: Cluster, parts: list[Any]) -> Table:
     if not reads_text:
         columns = tuple(map(without_text, table.schema.columns))
         table = replace(table, schema=Schema(columns, table.schema.named))
-    if table.found.n_outputs > 1 and isinstance(model, Bagging) and is_classifier(model):
-        raise ValueError("y should be a 1d array, with one value per row.")
+    if isinstance(model, Bagging) and is_classifier(model):
+        table.require_one_output()
     table.adopt_in(model)
     model._adopt_outputs(table.found.classes, table.found.n_outputs)
     return table

@@ -52,7 +52,7 @@ class Deal:
         """Return a partition's share of each of the samples."""
         weights, chances = rows.weights, np.full(len(rows), self.rate)
         if self.factors is not None:
-            weights = self.factors[rows.targets[:, 0]] * (1.0 if weights is None else weights)
+            weights = self.factors[rows.targets[:, 0]] * rows.weights_or_ones
         if self.class_chances is not None:
             chances = self.class_chances[rows.targets[:, 0]]
         elif self.by_weight and weights is not None:
@@ -88,14 +88,18 @@ def plan_deal(
     return Deal(n_samples, seed, table.n_rows / n_samples / weight, True, factors)
 
 
+def bytes_per_row(n_columns: int, n_threads: int) -> int:
+    """Return how much memory a fit needs for each row, at most."""
+    return _BYTES_PER_ROW + _BYTES_PER_CELL * n_columns + _BYTES_PER_ROW_AND_THREAD * n_threads
+
+
 def rows_that_fit(model: Any, table: Table) -> int:
     """Return the size of a sample that a worker can fit on, and whose model all can hold."""
     if table.cluster.sample_rows is not None:
         return table.cluster.sample_rows
     workers = table.cluster.workers()
-    given = 2 * table.found.n_bytes / table.n_rows
-    per_row = _BYTES_PER_ROW + _BYTES_PER_CELL * len(table.schema.columns) + given
-    most = min(w.room / (per_row + _BYTES_PER_ROW_AND_THREAD * w.n_threads) for w in workers)
+    given, n_columns = table.found.n_bytes / table.n_rows, len(table.schema.columns)
+    most = min(w.room / (given + bytes_per_row(n_columns, w.n_threads)) for w in workers)
     # The client joins the members, and each worker needs all of them to predict.
     room = min(room_in(None) // 2, *(worker.room for worker in workers))
     return max(_FEWEST_ROWS, int(min(most, _rows_for_model(model, room))))

@@ -56,6 +56,11 @@ class Rows:
     def _columns(self) -> list[Any]:
         return [getattr(self, field.name) for field in fields(self)]
 
+    @property
+    def weights_or_ones(self) -> np.ndarray:
+        """Each row's weight."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def where(self, chosen: np.ndarray) -> "Rows":
         """Return the rows that a mask marks."""
         if chosen.all():
@@ -109,6 +114,16 @@ class Table:
         """The number of rows, with or without weight."""
         return sum(size.n_rows for size in self.found.sizes)
 
+    @property
+    def firsts(self) -> list[int]:
+        """Where each partition begins."""
+        return np.cumsum([0, *(size.n_rows for size in self.found.sizes)])[:-1].tolist()
+
+    def require_one_output(self) -> None:
+        """Refuse several targets."""
+        if self.found.n_outputs > 1:
+            raise ValueError("y should be a 1d array, with one value per row.")
+
     def adopt_in(self, model: Any) -> None:
         """Give a model the schema, as if it had learnt it from the whole table."""
         labels = self.found.labels
@@ -122,7 +137,7 @@ class Table:
         held out by its place could then have been learnt from.
         """
         agreement = once(Agreement(self.schema, self.found.classes))
-        firsts = np.cumsum([0, *(size.n_rows for size in self.found.sizes)]).tolist()
+        firsts = self.firsts
         return [
             dask.delayed(_read)(part, at, firsts[at], size, same_order, agreement)
             for at, (part, size) in enumerate(zip(self.parts, self.found.sizes, strict=True))
@@ -171,8 +186,9 @@ def _read(
     with in_partition(position):
         outputs = read_outputs(given.y, size.n_rows, as_classes=bool(agreement.classes))
         if given.groups is not None:
+            group_codes(given.groups, size.n_rows)  # Refuses gaps.
             groups = np.asarray(given.groups)
-            keys = _group_keys(groups, group_codes(given.groups, size.n_rows))
+            keys = group_keys(groups)
         weights = weights_of(given)
     rows = Rows(given.X, _renumbered(outputs, agreement.classes), weights, groups, places, keys)
     return rows if weights is None else rows.where(weights > 0)
@@ -187,10 +203,11 @@ def _renumbered(own: Outputs, classes: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([label_positions(a, b) + first for a, b, first in moved])[own.table]
 
 
-def _group_keys(groups: np.ndarray, codes: Any) -> np.ndarray:
+def group_keys(groups: np.ndarray) -> np.ndarray:
     """Hash labels by value, so that 7 in one partition is 7.0 in another."""
-    labels = groups[np.unique(codes, return_index=True)[1]]
+    labels = pd.Series(groups).infer_objects()
+    if labels.dtype.kind in "biuf":
+        return pd.util.hash_array(labels.to_numpy(np.float64) + 0.0)
     if labels.dtype.kind in "mM":
-        labels = labels.astype(f"{labels.dtype.kind}8[us]")
-    whole = [int(v) if isinstance(v, float) and v.is_integer() else v for v in labels.tolist()]
-    return pd.util.hash_array(np.array(list(map(str, whole)), dtype=object))[codes]
+        return pd.util.hash_array(labels.dt.as_unit("us").astype(np.int64).to_numpy())
+    return pd.util.hash_array(labels.to_numpy(object))

@@ -13,7 +13,7 @@ _FEWEST_ROWS = 2_000
 
 
 class Unseen(NamedTuple):
-    """Rows, without their `X`, and their out-of-bag probabilities or values."""
+    """Rows, without their `X`, and the probabilities or values that strangers gave them."""
 
     rows: Rows
     means: np.ndarray
