@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,7 @@ def _methods() -> list[str]:
 
 def _fit_command(table: Table, method: str, folder: str) -> list[str]:
     path = Path(folder, "train.parquet")
-    table.X.assign(target=table.y).to_parquet(path)
+    table.X.copy().assign(target=table.y).to_parquet(path)
     task = "classification" if table.is_classification else "regression"
     choices = "--target", "target", "--task", task, "--method", method
     return ["fit", str(path), *choices, "-o", str(Path(folder, "model"))]
@@ -105,7 +106,9 @@ def _forests(
     """Yield the two parts of each table, with our forest and scikit-learn's fitted on the first."""
     for table in load_tables(options):
         if not (regression_only and table.is_classification):
-            train, test = table.coded().split()
+            coded = table.coded()
+            # quantile-forest takes no missing values.
+            train, test = replace(coded, X=coded.X.fillna(-1)).split()
             name = "RandomForest" + ("Classifier" if table.is_classification else "Regressor")
             makers = (getattr(library, name) for library in (ensembla, ensemble))
             pair = (make(random_state=0, n_jobs=options.threads) for make in makers)
@@ -188,8 +191,7 @@ def _quantiles(options: Any) -> None:
 
 
 def _quantiles_of_trees(forest: Any, X: np.ndarray) -> np.ndarray:
-    leaves = zip(forest.estimators_, forest.apply(X).T, strict=True)
-    return np.quantile([tree.tree_.value[at, 0, 0] for tree, at in leaves], _LEVELS, axis=0)
+    return np.quantile([tree.predict(X, check_input=False) for tree in forest], _LEVELS, axis=0)
 
 
 def _pinball(test: Table, quantiles: np.ndarray) -> float:
