@@ -193,3 +193,13 @@ def test_a_row_of_weight_0_is_absent():
     np.testing.assert_allclose(
         weighted.member_errors, dg.member_diversity(model, X[:40], y[:40]).member_errors
     )
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_target_whose_squares_would_be_wrong_is_refused(unit):
+    X, y = rows("value")
+    forest = en.RandomForestRegressor(20).fit(X, y * unit)
+    assert 0.01 < en.explain(forest, X[:1]).spread[0] / unit < 10
+    for measure in (dg.member_diversity, dg.size_curve, dg.permutation_importance):
+        with pytest.raises(ValueError, match="Change its unit"):
+            measure(forest, X, y * unit)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ensembla.diagnostics.losses import check_scale
 from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.trial import Trial, make_trial, takes_rows
 from ensembla.rules.theory import majority_error
@@ -153,6 +154,7 @@ def measure_diversity(ballots: Ballots) -> Diversity:
     truth, predicted, weights = (
         getattr(ballots.outcomes, name) for name in ("truth", "predicted", "weights")
     )
+    check_scale(truth)
     is_class, verdicts = ballots.outcomes.classes is not None, ballots.verdicts
     misses = (verdicts != truth if is_class else verdicts - truth) * ballots.asked * 1.0
     counted = ballots.asked * weights

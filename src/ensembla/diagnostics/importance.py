@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensembla.diagnostics.losses import Loss, choose_loss
+from ensembla.diagnostics.losses import Loss, check_scale, choose_loss
 from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.shuffling import Rises, rises_by_asking, rises_in_trees
 from ensembla.diagnostics.trial import Trial, make_trial, takes_rows
@@ -101,6 +101,7 @@ def measure_importance(
     columns: np.ndarray | None = None,
 ) -> Importance:
     """Pool several folds. `columns` are the positions to measure; None is all."""
+    check_scale(trials[0].truth)
     names = _table_and_names(trials[0])[1]
     columns = np.arange(len(names)) if columns is None else columns
     random = np.random.default_rng(seed)

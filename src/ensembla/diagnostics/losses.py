@@ -9,6 +9,7 @@ from ensembla.inputs.parameters import one_of
 
 # A forest's share of 0 means "less than one vote", and must not cost an infinite loss.
 _LEAST_PROBABILITY = 1e-6
+_WIDEST_SPAN = 1e70
 
 
 class Loss(NamedTuple):
@@ -27,6 +28,16 @@ class Loss(NamedTuple):
         weights = np.where(np.isnan(outputs[:, 0]), 0.0, weights)
         losses = np.where(weights > 0, self.of_rows(truth, outputs), 0.0)
         return float(self.finish(losses @ weights / (weights.sum() or np.nan)))
+
+
+def check_scale(truth: np.ndarray) -> None:
+    """Refuse targets whose squared errors, squared again for their spread, leave the floats."""
+    span = float(np.ptp(truth) or np.abs(truth).max())
+    if span and not 1 / _WIDEST_SPAN < span < _WIDEST_SPAN:
+        raise ValueError(
+            f"The target spans {span:.3g}, but diagnostics and reports need a span between "
+            f"{1 / _WIDEST_SPAN:g} and {_WIDEST_SPAN:g}. Change its unit."
+        )
 
 
 def share_of_truth(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensembla.diagnostics.losses import Loss, choose_loss
+from ensembla.diagnostics.losses import Loss, check_scale, choose_loss
 from ensembla.diagnostics.trial import Trial, make_trial, takes_rows
 
 
@@ -63,6 +63,7 @@ def size_curve(
 
 def measure_sizes(trials: Sequence[Trial], loss: Loss) -> SizeCurve:
     """Average the curves of several folds, as far as all of them go."""
+    check_scale(trials[0].truth)
     curves = [
         [
             loss.total(trial.truth, trial.widen(outputs), trial.weights)

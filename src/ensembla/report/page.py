@@ -7,6 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ensembla.diagnostics.diversity import Ballots, measure_diversity
+from ensembla.diagnostics.losses import check_scale
 from ensembla.diagnostics.panels import Named, Panel
 from ensembla.diagnostics.panels.bags import Bag
 from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure
@@ -55,6 +56,7 @@ def write_report(
 
 def write_page(subject: Subject, path: str | os.PathLike[str]) -> None:
     """Measure all that the page shows, and write it."""
+    check_scale(subject.outcomes.truth)
     trials = _affordable(subject.trials)
     ballots = _ballots(subject, trials)
     found = None if ballots is None else measure_diversity(ballots)

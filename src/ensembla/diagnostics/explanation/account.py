@@ -83,7 +83,8 @@ class Explanation:
         if self.panel.classes is not None or not self.panel.are_voters or not self.members:
             return None
         gaps = self.votes - np.average(self.votes, axis=1, weights=self.weights)[:, None]
-        return np.sqrt(np.average(gaps**2, axis=1, weights=self.weights))
+        unit = np.abs(gaps).max() or 1.0
+        return unit * np.sqrt(np.average((gaps / unit) ** 2, axis=1, weights=self.weights))
 
     @cached_property
     def contributions(self) -> Contributions | None:
