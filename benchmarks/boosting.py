@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, cycle, islice
 from typing import Any
 
 import lightgbm
@@ -23,7 +23,8 @@ _FEWEST_ROWS = 1_000
 _MOST_TREES = 500
 _ADABOOST_ROUNDS = 200
 # scikit-learn's rounds take equally long. Past this many cells × rounds, fewer are timed.
-_MOST_PEER_WORK = 60_000_000
+_MOST_PEER_WORK = 40_000_000
+_MOST_PREDICTED_ROWS = 20_000
 # HistGradientBoosting takes no more levels than this; it gets larger categories as codes.
 _MOST_PEER_LEVELS = 255
 
@@ -42,7 +43,7 @@ def matched_settings(options: Any) -> None:
             model.fit(np.arange(100.0)[:, None], np.arange(100) % 2).predict(np.ones((99, 1)))
     rows = [_compare_matched(table, options.threads) for table in _sized_tables(options)]
     print_row("**geometric mean**", "", "", "", *map(geometric_mean, zip(*rows, strict=True)))
-    print_row("**least**", "", "", "", *np.min(rows, axis=0))
+    print_row("**least**", "", "", "", *np.nanmin(rows, axis=0))
 
 
 def default_settings(options: Any) -> None:
@@ -63,7 +64,7 @@ def default_settings(options: Any) -> None:
 
 def adaboost(options: Any) -> None:
     columns = "table", "shape", "depth", "our fit, s", "fit", "predict", "score", "against theirs"
-    print_header("AdaBoost: times faster than scikit-learn, per round", *columns, "rounds compared")
+    print_header("AdaBoost: times faster than scikit-learn", *columns, "rounds compared")
     large = []
     for table in _sized_tables(options):
         numeric = table.coded()
@@ -151,26 +152,30 @@ def _compare_matched(table: Table, n_threads: int) -> list[float]:
         loss["LightGBM"] / loss["ours"],
     ]
     print_row(table.name, "{:,} × {:,}".format(*train.X.shape), n_rounds, our_fit, *ratios)
-    return ratios
+    # Where LightGBM diverges, the ratio of the losses would swamp the mean.
+    return [*ratios[:-1], ratios[-1] if ratios[-1] < 2 else np.nan]
 
 
 def _compare_adaboost(train: Table, test: Table, depth: int, n_threads: int) -> list[float]:
-    """Either library may stop early, so times are per round. Scores are after equally many."""
+    """Either library may stop early, so fit times are per round. Scores are after equally many."""
     role, X, X_test = _role(train), train.natural_input(), test.natural_input()
-    n_rounds = int(np.clip(_MOST_PEER_WORK // (X.size * depth), 2, _ADABOOST_ROUNDS))
+    n_rounds = int(np.clip(_MOST_PEER_WORK // (X.size * depth), 1, _ADABOOST_ROUNDS))
     ours = getattr(ensembla, f"AdaBoost{role}")(
         n_estimators=_ADABOOST_ROUNDS, max_depth=depth, n_jobs=n_threads
     )
     member = getattr(tree, f"DecisionTree{role}")(max_depth=depth)
     theirs = getattr(ensemble, f"AdaBoost{role}")(member, n_estimators=n_rounds, random_state=0)
     ours.fit(X[:500], train.y[:500]).predict(X_test)
-    fit, predict = [], []
-    for model in (ours, theirs):
-        fit.append(best_time(partial(model.fit, X, train.y), 0.1)[0] / len(model))
-        predict.append(best_time(partial(model.predict, X_test), 0.03)[0] / len(model))
+    fit = [best_time(partial(m.fit, X, train.y), 0.1)[0] / len(m) for m in (ours, theirs)]
     our_seconds = fit[0] * len(ours)
-    score = test.score(ours.set_params(n_estimators=n_rounds).fit(X, train.y).predict(X_test))
+    *_, predicted = islice(ours.staged_predict(X_test), n_rounds)
+    score = test.score(predicted)
     gap = score - test.score(theirs.predict(X_test))
+    # Its members are repeated until it has as many as ours.
+    theirs.estimator_weights_ = np.resize(theirs.estimator_weights_[: len(theirs)], len(ours))
+    theirs.estimators_ = list(islice(cycle(theirs.estimators_), len(ours)))
+    batch = X_test[:_MOST_PREDICTED_ROWS]
+    predict = [best_time(partial(model.predict, batch), 0.03)[0] for model in (ours, theirs)]
     ratios = fit[1] / fit[0], predict[1] / predict[0]
     shape = "{:,} × {:,}".format(*X.shape)
     print_row(train.name, shape, depth, our_seconds, *ratios, score, f"{gap:+.3f}", n_rounds)

@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import config_context
-from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_diabetes,
+    load_digits,
+    load_iris,
+    make_classification,
+)
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -46,6 +52,15 @@ def test_a_perfect_member_after_the_first_round_decides():
     assert np.isfinite(model.predict_log_proba(anywhere)).all()
 
 
+def test_balanced_class_weight_has_the_rare_class_predicted_more_often():
+    X, y = make_classification(4000, weights=[0.9], flip_y=0.1, random_state=0)
+    plain, balanced = (
+        AdaBoostClassifier(class_weight=choice).fit(X[:2000], y[:2000]).predict(X[2000:]).mean()
+        for choice in (None, "balanced")
+    )
+    assert balanced > 1.25 * plain
+
+
 def test_no_member_beats_chance():
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     with pytest.raises(ValueError, match=r"error of 0.5, .* 1 - 1/K = 0.5 .*max_depth=2"):
@@ -75,7 +90,7 @@ def test_text_and_missing_values(kind):
     X = pd.DataFrame({"town": list("abcabc") * 20, "age": [0, 0, 0, np.nan, np.nan, np.nan] * 20})
     y = ((X["town"] == "b") | X["age"].isna()).astype(int)
     model = kind().fit(X, y)
-    np.testing.assert_allclose(model.predict(X), y, atol=1e-12)
+    np.testing.assert_array_equal(model.predict(X), y)
     unseen, missing = (model.predict(X.assign(town=town)) for town in ("z", None))
     np.testing.assert_array_equal(unseen, missing)
 

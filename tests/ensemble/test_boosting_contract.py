@@ -30,9 +30,14 @@ def table(n_rows):
 
 
 def deliberate_differences(estimator):
-    if not isinstance(estimator, ensembla.AdaBoostClassifier):
+    if isinstance(estimator, ensembla.AdaBoostClassifier):
+        return {"check_class_weight_classifiers": "boosting goes on until light rows are right too"}
+    if getattr(estimator, "subsample", 1) == 1:
         return {}
-    return {"check_class_weight_classifiers": "boosting goes on until light rows are right too"}
+    reason = "a sample of weighted rows and one of repeated rows are different random draws"
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=deliberate_differences)

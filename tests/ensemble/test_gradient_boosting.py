@@ -153,6 +153,19 @@ def test_weights_as_shares_and_rows_of_weight_zero():
     np.testing.assert_allclose(model.fit(X, y, (np.arange(300) < 200) / 200).predict(X), expected)
 
 
+def test_whole_weights_are_repeated_rows():
+    X, y = make_friedman1(200, random_state=0)
+    repeats = np.random.default_rng(0).integers(1, 4, 200)
+    model = GradientBoostingRegressor(n_estimators=5, max_depth=3, min_samples_leaf=1, **PLAIN)
+    expected = model.fit(X.repeat(repeats, axis=0), y.repeat(repeats)).predict(X)
+    np.testing.assert_allclose(model.fit(X, y, repeats).predict(X), expected)
+
+
+def test_the_defaults_learn_from_a_tiny_table():
+    X, y = np.array([[0], [0], [0], [np.nan], [np.nan]]), [0, 0, 0, 1, 1]
+    assert GradientBoostingClassifier(random_state=0).fit(X, y).predict(X).tolist() == y
+
+
 def test_class_weight_and_min_impurity_decrease():
     X, y = make_classification(1000, weights=[0.9], flip_y=0.2, random_state=0)
     model = GradientBoostingClassifier(n_estimators=10, random_state=0)

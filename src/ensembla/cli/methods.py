@@ -39,6 +39,7 @@ METHODS: dict[str, Callable[[Role], Any]] = {
     "extra-trees": partial(_make, "ExtraTrees"),
     "tree": partial(_make, "DecisionTree"),
     "bagging": partial(_make, "Bagging", n_estimators=100),
+    "adaboost": partial(_make, "AdaBoost", n_estimators=200, max_depth=3),
     "gradient-boosting": partial(_make, "GradientBoosting"),
     "voting": _voting,
     "stacking": _stacking,

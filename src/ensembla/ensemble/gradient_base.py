@@ -37,6 +37,7 @@ from ensembla.tree.trees import NODES, Trees
 # Where scores are logarithms, a leaf needs this much hessian, and takes no longer step than this.
 _LEAST_HESSIAN = 1e-3
 _LONGEST_STEP = 10.0
+_USUAL_LEAF_ROWS = 20
 
 
 class GradientBoosting(TableEstimator):
@@ -46,7 +47,7 @@ class GradientBoosting(TableEstimator):
     learning_rate: float
     max_depth: int | None
     max_leaf_nodes: int | None
-    min_samples_leaf: float
+    min_samples_leaf: float | None
     min_impurity_decrease: float
     subsample: float
     max_features: Any
@@ -90,8 +91,9 @@ class GradientBoosting(TableEstimator):
         """
         matrix = self._learn_schema(X, self.categorical_features)
         data = read_training(matrix, y, sample_weight, groups, classify=is_classifier(self))
-        if data.classes is not None:
-            data = replace(data, y=data.codes.astype(np.uint16), codes=data.codes.astype(np.uint16))
+        if data.codes is not None:
+            codes = data.codes.astype(np.uint16)
+            data = replace(data, y=codes, codes=codes)
         loss, seed = self._choose_loss(data), int(draw_seeds(self.random_state, 1)[0])
         X_val = None if X_val is None else self._encode(X_val)
         data, given = self._weigh(
@@ -140,11 +142,12 @@ class GradientBoosting(TableEstimator):
     def _rule(self, loss: Loss, n_rows: int) -> Newton:
         # Poisson's hessian is in the units of y; the fit should not depend on those.
         unit = float(np.exp(self.baseline_[0])) if isinstance(loss, Poisson) else 1.0
+        leaf_rows = self.min_samples_leaf
+        if leaf_rows is None:
+            leaf_rows = min(_USUAL_LEAF_ROWS, max(1, n_rows // 10))
         return Newton(
             count_bits=n_rows.bit_length(),
-            min_rows=min(
-                n_rows, count_or_share("min_samples_leaf", self.min_samples_leaf, n_rows, up=True)
-            ),
+            min_rows=min(n_rows, count_or_share("min_samples_leaf", leaf_rows, n_rows, up=True)),
             min_hessian=unit * _LEAST_HESSIAN if loss.has_link else 0.0,
             l2=unit * real_number("l2_regularization", self.l2_regularization, 0),
             is_bounded=self.monotonic_cst is not None,

@@ -20,8 +20,9 @@ _PARAMETERS = f"""
         The share of each tree's step that is taken.
     max_leaf_nodes, max_depth : int or None
         The size of a tree. The splits that gain most are made first.
-    min_samples_leaf : int or float
-        The fewest rows in a leaf; a float is a share of all.
+    min_samples_leaf : int, float or None
+        The fewest rows in a leaf; a float is a share of all. None is 20, or a tenth of the rows
+        if that is less.
     min_impurity_decrease : float
         The least gain of a split, per unit of the table's weight.
     subsample : float
@@ -74,12 +75,12 @@ class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
         loss: str = "log_loss",
         class_weight: Any = None,
         n_estimators: int = 300,
-        learning_rate: float = 0.05,
+        learning_rate: float = 0.04,
         max_leaf_nodes: int | None = 31,
         max_depth: int | None = None,
-        min_samples_leaf: float = 20,
+        min_samples_leaf: float | None = None,
         min_impurity_decrease: float = 0.0,
-        subsample: float = 1.0,
+        subsample: float = 0.8,
         max_features: float | str | None = 0.5,
         l2_regularization: float = 1.0,
         max_bins: int = 255,
@@ -153,12 +154,12 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
         loss: str = "squared_error",
         alpha: float = 0.9,
         n_estimators: int = 300,
-        learning_rate: float = 0.05,
+        learning_rate: float = 0.04,
         max_leaf_nodes: int | None = 31,
         max_depth: int | None = None,
-        min_samples_leaf: float = 20,
+        min_samples_leaf: float | None = None,
         min_impurity_decrease: float = 0.0,
-        subsample: float = 1.0,
+        subsample: float = 0.8,
         max_features: float | str | None = 0.5,
         l2_regularization: float = 1.0,
         max_bins: int = 255,

@@ -75,7 +75,8 @@ class VotePredictor:
             sizes = sweep.BLOCK * np.array([len(columns), len(columns), 1, self.n_outputs])
             scratch = map(aligned_zeros, sizes.tolist(), ("f8", "u1", "u1", "f8"))
             data = places, is_category, source[rows.start * row_step :], row_step
-            sweep.sweep_trees(*model, *data, *scratch, sums[rows])
+            arguments: list[Any] = [*model, *data, *scratch, sums[rows]]
+            sweep.sweep_trees(*arguments)
 
         n_tests = n_rows * (len(self.trees.nodes) // 2 + 8 * len(self.trees))
         n_threads = max(1, min(thread_count(n_jobs), n_tests // _TESTS_PER_THREAD))

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy.sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
@@ -102,7 +103,7 @@ class AdaBoost(MetaEstimator):
         if on_engine := self._read_parameters():
             X = self._learn_schema(X, self.estimator_.categorical_features)
         else:
-            X = self._describe_input(X)
+            X = self._describe_input(_compressed(X))
         if X_val is not None:
             X_val = self._encode(X_val) if on_engine else self._align(X_val)
         data = read_training(X, y, sample_weight, groups, classify=is_classifier(self))
@@ -226,7 +227,7 @@ class AdaBoost(MetaEstimator):
                 raise ValueError(f"{name} is only for {users}; leave it at {defaults[name]!r}.")
 
     def _choose_bins(self, data: Training, n_planes: int) -> Bins:
-        most = bin_count(self.max_bins, *data.X.shape, n_planes)
+        most = bin_count(self.max_bins, len(data), self.n_features_in_, n_planes)
         level_counts = count_levels(data.X, self.schema_.n_levels)
         return choose_bins(data.X, level_counts, most, thread_count(self.n_jobs))
 
@@ -264,7 +265,8 @@ class AdaBoost(MetaEstimator):
 
     def _member_answers(self, X: Any) -> Iterator[np.ndarray]:
         """Yield each round's answers. A member that a pool gave several times is asked once."""
-        uses, remembered = np.bincount(self.chosen_), {}
+        uses = np.bincount(self.chosen_)
+        remembered: dict[int, np.ndarray] = {}
         for position in self.chosen_.tolist():
             answers = remembered.get(position)
             if answers is None:
@@ -272,3 +274,8 @@ class AdaBoost(MetaEstimator):
             if uses[position] > 1:
                 remembered[position] = answers
             yield answers
+
+
+def _compressed(X: Any) -> Any:
+    """Convert a sparse table once, where every member would have to."""
+    return X.tocsr() if scipy.sparse.issparse(X) and X.format != "csc" else X

@@ -197,7 +197,7 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
 
     def _plan(self, n_classes: int, n_rows: float, watch: Watch | None) -> Boosting:
         until_no_error = flag("stop_at_zero_error", self.stop_at_zero_error)
-        judge = watch and _Judge(watch.data, n_classes, n_rows)
+        judge = _Judge(watch.data, n_classes, n_rows) if watch else None
         return Boosting(n_classes, n_rows, self.learning_rate_, watch, judge, until_no_error)
 
     def _make_grower(self, data: Training) -> Grower:

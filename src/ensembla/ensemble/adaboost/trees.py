@@ -124,6 +124,8 @@ class ValueTrees(TreeLearner):
         planner.order.values[:] = 0
         largest = max(grower.ask("measure_misses", values))
         if largest <= self._rounding:
+            targets = np.max(grower.ask("leaf_targets", len(values)), axis=0)
+            np.copyto(values, targets, where=np.isfinite(targets))
             return 0.0
         lost, total = map(sum, zip(*grower.ask("weigh_losses", largest, self._loss), strict=True))
         return float(max(1, lost) / total)

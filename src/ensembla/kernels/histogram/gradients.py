@@ -3,8 +3,6 @@
 from math import factorial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ensembla.kernels.arrays import Array, at, float64, int64
 from ensembla.kernels.histogram.terms import (
     GRADIENT_SIZE,
@@ -200,4 +198,4 @@ def add_step(rows: GradientRows, order: Any, members: Array, step: float) -> int
     scores = rows.scores[order["tree"] % len(rows.scores)]
     for position in range(len(members)):
         scores[members[position]] += step
-    return np.int64(0)
+    return int64(0)

@@ -70,7 +70,7 @@ class Bins:
 
         n_blocks = min(-(-matrix.size // _BLOCK_CELLS), -(-n_rows // 64))
         found = list(filter(None, run_tasks(bin_block, even_slices(n_rows, n_blocks), n_threads)))
-        counts = [[0], *(count for count, _ in found)] if found else [np.empty(0, np.int64)]
+        counts = [np.zeros(1 if found else 0, np.int64), *(count for count, _ in found)]
         cells = np.concatenate([np.empty(0, np.uint32), *(cells for _, cells in found)])
         return self._table(by_row, by_column, np.cumsum(np.concatenate(counts)), cells)
 

@@ -137,7 +137,7 @@ class GradientShard(Shard):
 class LossShard(GradientShard):
     """Rows with AdaBoost.R2's weights, the largest of which in the whole table is 1.
 
-    Once a tree is grown, the methods below are called in turn.
+    Once a tree is grown, `measure_misses`, `weigh_losses`, `reweigh` and `rescale` follow in turn.
     """
 
     def measure_misses(self, values: np.ndarray) -> float:
@@ -146,6 +146,12 @@ class LossShard(GradientShard):
         misses -= self.rows.target[: self.n_rows]
         self._misses = np.abs(misses, out=misses)
         return float(misses.max())
+
+    def leaf_targets(self, n_nodes: int) -> np.ndarray:
+        """Return each node's largest target: what a perfect tree predicts, without rounding."""
+        targets = np.full(n_nodes, -np.inf)
+        np.maximum.at(targets, self.leaves(n_nodes), self.rows.target[: self.n_rows])
+        return targets
 
     def weigh_losses(self, largest: float, loss: str) -> tuple[int, int]:
         """Return the sums of the weighted losses and of the weights, as integers."""
