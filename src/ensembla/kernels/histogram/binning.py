@@ -3,6 +3,7 @@
 import numpy as np
 
 from ensembla.kernels.arrays import Array, at, int64
+from ensembla.kernels.hints import choose
 from ensembla.runtime.compile import inlined, kernel
 
 
@@ -114,5 +115,6 @@ def _search(edges: Array, values: Array, bins: Array) -> None:
         half = at(length // 2)
         for position in range(len(bins)):
             low = at(bins[position])
-            bins[position] = low + half * at(edges[low + half - at(1)] < values[position])
+            is_above = edges[low + half - at(1)] < values[position]
+            bins[position] = choose(is_above, low + half, low)
         length -= length // 2

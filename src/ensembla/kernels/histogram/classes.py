@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from ensembla.kernels.arrays import Array, at, float64, int64
+from ensembla.kernels.hints import choose
 from ensembla.kernels.histogram.terms import FULL_SCALE, SQUARES, TOTALS
 from ensembla.rules.adaboost import WEIGHT_FLOOR
 
@@ -33,7 +34,7 @@ def prepare_classes(rows: ClassRows, order: Any, begin: int, end: int, tally: Ar
 def add_vote(rows: ClassRows, order: Any, members: Array, value: float) -> int:
     """Reweigh a leaf's rows and add its vote. Return the first weight of those still wrong."""
     voted, vote = at(value), order["vote"]
-    factors = (order["if_right"], order["if_wrong"])
+    if_right, if_wrong = order["if_right"], order["if_wrong"]
     lightest = WEIGHT_FLOOR * FULL_SCALE
     n_classes = at(rows.votes.shape[1])
     votes = rows.votes.flat
@@ -41,12 +42,12 @@ def add_vote(rows: ClassRows, order: Any, members: Array, value: float) -> int:
     for position in range(len(members)):
         row = at(members[position])
         truth, leader = at(rows.classes[row]), at(rows.leaders[row])
-        factor = factors[1] if truth != voted else factors[0]
+        factor = choose(truth != voted, if_wrong, if_right)
         rows.weights[row] = int64(max(float64(rows.weights[row]) * factor, lightest))
         lead, count = votes[row * n_classes + leader], votes[row * n_classes + voted] + vote
         votes[row * n_classes + voted] = count
         overtakes = (count > lead) | ((count == lead) & (voted < leader))
-        leader += (voted - leader) * at(overtakes)
+        leader = choose(overtakes, voted, leader)
         rows.leaders[row] = leader
         mistakes += rows.first_weights[row] * (leader != truth)
     return mistakes
