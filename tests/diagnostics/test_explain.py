@@ -61,6 +61,13 @@ def test_a_vote_by_hand():
     assert "2 of 3 members agree, with 50% of the weight" in told.text()
 
 
+def test_log_odds_are_printed_for_the_predicted_class():
+    told = en.explain(fitted("two boosting"), rows("two", seed=1)[0])
+    row = int(told.total.argmin())
+    assert "log-odds of False" in told.text(row)
+    assert re.findall(r"total +(\S+)", told.text(row)) == [f"{-told.total[row, 0]:.3f}"] * 2
+
+
 def test_members_say_what_they_say_alone():
     forest, (X, _) = fitted("value forest"), rows("value", 20, seed=1)
     alone = np.column_stack([tree.predict(X) for tree in forest.estimators_])

@@ -12,8 +12,9 @@ from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Trees
 
 _TREES_EXAMINED = 20
-# New rows fill every leaf exactly, or reach this many tiny leaves without a miss, only by a fluke.
-_FEWEST_LEAVES, _FEWEST_TINY_LEAVES = 8, 100
+_LEAST_SHARE, _MOST_SCATTER = 0.45, 1.4
+# With this many splits, new rows pass for the training rows only by a fluke.
+_FEWEST_IF_EXACT, _FEWEST_OTHERWISE = 6, 60
 
 
 def recognise(panel: Panel, X: Any, truth: np.ndarray) -> Literal["new", "out_of_bag", "training"]:
@@ -56,19 +57,28 @@ def _fills_the_bags(model: Any, matrix: Any) -> bool:
 
 
 def _fills_the_leaves(trees: Trees, matrix: Any) -> bool:
-    """Test whether the table holds the training rows, in any order and perhaps among others."""
-    is_exact, n_leaves, n_tiny = True, 0, 0
+    """Test whether the table holds the training rows, in any order and perhaps among others.
+
+    If so, a leaf's training rows are a random share of those that reach it now, and scatter about
+    that share as coin tosses do. New rows scatter at least 2.5 times as much.
+    """
+    scatters = {}
     for position in range(min(len(trees), _TREES_EXAMINED)):
         tree = trees[position]
-        held = tree.leaves["rows"]
-        if not held.sum() <= matrix.shape[0] <= 3 * held.sum():
+        held = tree.leaves["rows"].astype(np.float64)
+        if not _LEAST_SHARE <= (share := held.sum() / matrix.shape[0]) <= 1:
             return False
         counts = _arrivals(tree, matrix, slice(None))
         if (counts < held).any():
             return False
-        is_exact &= bool((counts == held).all())
-        n_leaves, n_tiny = n_leaves + len(held) - 1, n_tiny + int((held == 1).sum())
-    return (is_exact and n_leaves >= _FEWEST_LEAVES) or n_tiny >= _FEWEST_TINY_LEAVES
+        expected = np.maximum(share * (1 - share) * counts, 1e-9)
+        # Trees that part the rows alike are one piece of evidence.
+        scatters[counts.tobytes()] = (held - share * counts) ** 2 / expected
+    scatter = np.concatenate(list(scatters.values()))
+    n_splits = len(scatter) - len(scatters)
+    if not scatter.any():
+        return n_splits >= _FEWEST_IF_EXACT
+    return n_splits >= _FEWEST_OTHERWISE and scatter.sum() < _MOST_SCATTER * n_splits
 
 
 def _arrivals(tree: Trees, matrix: Any, rows: Any) -> np.ndarray:

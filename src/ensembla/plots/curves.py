@@ -45,8 +45,10 @@ def calibration(
     ax.plot([0, 1], [0, 1], color=FAINT, linestyle=":")
     ax.vlines(predicted, centre - reach, centre + reach, color=BLUE, alpha=0.4)
     ax.plot(predicted, observed, color=BLUE, marker="o", markersize=4)
-    low = min(predicted.min(), (centre - reach).min()) - 0.03
-    ax.set(xlim=(low, 1.03), ylim=(low, 1.03))
+    low = min(predicted.min(), (centre - reach).min(), 0.9)
+    ends = low - 0.03 * (1 - low), 1 + 0.03 * (1 - low)
+    ax.set(xlim=ends, ylim=ends)
+    ax.locator_params(nbins=6)
     return ax
 
 

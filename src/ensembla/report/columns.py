@@ -13,7 +13,7 @@ from ensembla.diagnostics.tree_sum import dense_rows
 from ensembla.diagnostics.trial import Trial
 from ensembla.report.blocks import Bars, Section, Table
 from ensembla.report.subject import Subject
-from ensembla.runtime.text import figure
+from ensembla.runtime.text import alike, figure
 
 _SHOWN = 15
 # Shuffled rows for each column. Any model but a sum of trees must predict them all, per column.
@@ -36,8 +36,13 @@ def importance(trials: Sequence[Trial]) -> Section:
     found = measure_importance(trials, loss, n_repeats, columns=chosen)
     top = found.top(_SHOWN)
     full = max(mean + 2 * error for _, mean, error in top)
+    write = alike([mean for _, mean, _ in top], digits=3)
     rows: list[Any] = [
-        (name, figure(mean, 2), *np.clip((mean + np.array([0, -2, 2]) * error) / (full or 1), 0, 1))
+        (
+            name,
+            write(mean).strip(),
+            *np.clip((mean + np.array([0, -2, 2]) * error) / (full or 1), 0, 1),
+        )
         for name, mean, error in top
     ]
     text = (
@@ -45,6 +50,8 @@ def importance(trials: Sequence[Trial]) -> Section:
         f"shuffled among {found.rows:,} {found.how} rows. Thin lines reach two standard errors "
         "either way. Columns that can stand in for each other each look less important."
     )
+    if all(mean <= 2 * error for _, mean, error in top):
+        text += " On so few rows, or with so weak a model, no column stands clear of luck."
     if is_screened:
         text += f" Of {n_columns:,} columns, the {_MOST_BY_ASKING} most promising were tried."
     elif n_columns > _SHOWN:

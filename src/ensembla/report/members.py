@@ -68,8 +68,8 @@ def size(trials: Sequence[Trial]) -> Section | None:
     early = count // 2 if curve.how == "out-of-bag" else 0
     best = early + int(np.nanargmin(errors[early:]))
     half, last = (written(curve.measure, errors[at]) for at in (count // 2 - 1, -1))
-    advice = f"The {curve.measure} is {half} with {count // 2:,} of the {noun}, "
-    advice += f"and {last} with all {count:,}. "
+    advice = f"On {curve.rows:,} {curve.how} rows, the {curve.measure} is {half} with "
+    advice += f"{count // 2:,} of the {noun}, and {last} with all {count:,}. "
     # An error rate moves in whole rows, so a change of a few is luck.
     slack = 0.02 * errors[-1]
     if curve.measure == "error rate":
@@ -83,8 +83,10 @@ def size(trials: Sequence[Trial]) -> Section | None:
         advice += f"It is still falling, so more {noun} may help."
     else:
         advice += f"More {noun} are unlikely to help much."
-    remark = " Each hears only the members that left it out, so new rows need fewer." * bool(early)
-    pictures = [picture(curve.plot, f"Measured on {curve.rows:,} {curve.how} rows.{remark}")]
+    caption = "The dotted line is the whole ensemble."
+    if early:
+        caption += " Out of bag, a row hears only some of the members, so new rows need fewer."
+    pictures = [picture(curve.plot, caption)]
     if classes is not None:
         caption = "A margin is the true class's share less that of its strongest rival."
         pictures.append(picture(measure_margins(trials).plot, caption))

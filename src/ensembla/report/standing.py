@@ -190,11 +190,11 @@ def _tried(subject: Subject) -> Table:
             line["name"],
             f"{written(metric, line['score'])} ± {written(metric, line['uncertainty'])}",
             f"{line['weight']:.0%}" if line["weight"] else "",
-            f"{line['seconds']:.1f}" if line["seconds"] else "",
+            f"{line['seconds']:.1f} s" if line["seconds"] else "",
         ]
         for line in subject.model.leaderboard_
     ]
-    return Table(["member", MEASURE_NAMES[metric], "weight", "seconds"], rows, stressed=0)
+    return Table(["member", MEASURE_NAMES[metric], "weight", "time"], rows, stressed=0)
 
 
 def _members(subject: Subject, ballots: Ballots, found: Diversity) -> Table:

@@ -1,6 +1,7 @@
 """Laying out plain text for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from math import floor, log10
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -19,3 +20,14 @@ def figure(number: float, digits: int = 4) -> str:
     if 10 ** (digits - 1) <= abs(number) < 1e15:
         return f"{number:,.0f}"
     return f"{number:z.{digits}g}"
+
+
+def alike(numbers: Sequence[float], digits: int = 4) -> Callable[[float], str]:
+    """Return a function that writes numbers like these with their decimal points in line."""
+    largest = max(map(abs, numbers)) or 1.0
+    if not 1e-4 <= largest < 1e15:
+        return lambda number: f"{number: .{digits - 1}e}"
+    # Shares get the same decimals as a 1 would.
+    decimals = max(0, digits - 1 - (0 if 0.1 <= largest < 1 else floor(log10(largest))))
+    width = len(f"{-largest:,.{decimals}f}")
+    return lambda number: f"{number:z{width},.{decimals}f}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from ensembla.diagnostics.explanation.conditions import spelt
 from ensembla.diagnostics.panels import Named, panel_of
-from ensembla.runtime.text import aligned, figure, printable
+from ensembla.runtime.text import aligned, alike, figure, printable
 from ensembla.runtime.threads import even_slices
 
 if TYPE_CHECKING:
@@ -58,8 +58,8 @@ def as_text(told: list[Section]) -> str:
 
 def subject(one: "Explanation") -> str:
     """Name what the parts add up to."""
-    label = one.labels[one.focus(0)]
-    if label is None:
+    label = one.prediction[0]
+    if one.panel.classes is None:
         return "the prediction" if one.scale == "value" else "the logarithm of the prediction"
     return f"the {one.scale} {'for' if 'vote' in one.scale else 'of'} {label}"
 
@@ -90,6 +90,12 @@ def member_groups(one: "Explanation", every_member: bool) -> list[Group]:
     return [_group(one, members) for members in chosen]
 
 
+def _facing(one: "Explanation", amounts: np.ndarray) -> Any:
+    """Pick from the last axis what speaks for the prediction. Log-odds are the second class's."""
+    is_opposed = one.scale == "log-odds" and one.prediction[0] != one.labels[0]
+    return amounts[..., one.focus(0)] * (-1 if is_opposed else 1)
+
+
 def _weights(one: "Explanation") -> np.ndarray:
     return np.ones(len(one.members)) if one.weights is None else one.weights
 
@@ -106,7 +112,7 @@ def _group(one: "Explanation", members: np.ndarray) -> Group:
         if len(members) == 1 and (sure := one.member_outputs[0, first].max()) < 1:
             says += f" ({sure:.3f})"
     weight = None if one.weights is None else float(one.weights[members].sum())
-    return Group(name, says, weight, float(one.parts[0, members, one.focus(0)].sum()))
+    return Group(name, says, weight, float(_facing(one, one.parts[0, members]).sum()))
 
 
 def _answer(one: "Explanation") -> str:
@@ -140,9 +146,9 @@ def _agreement(one: "Explanation") -> str:
 
 
 def _by_member(one: "Explanation", every_member: bool) -> Section:
-    groups, focus = member_groups(one, every_member), one.focus(0)
-    base, total = one.base[0, focus], one.total[0, focus]
-    write = _writer([base, total, *(group.part for group in groups)])
+    groups = member_groups(one, every_member)
+    base, total = _facing(one, one.base[0]), _facing(one, one.total[0])
+    write = alike([base, total, *(group.part for group in groups)])
     table = [["", "says", "weight", "adds"]]
     table += [[one.panel.base_name, "", "", write(base)]] if base else []
     for name, says, weight, part in groups:
@@ -166,11 +172,11 @@ def _by_column(one: "Explanation") -> list[Section]:
     trees = one.panel.trees
     if trees is None or len(trees.trees.nodes) > _MOST_NODES or one.contributions is None:
         return []
-    focus, values = one.focus(0), list(one.row_values().items())
-    parts, base = one.contributions.values[0, :, focus], one.contributions.base[focus]
+    values = list(one.row_values().items())
+    parts, base = _facing(one, one.contributions.values[0]), _facing(one, one.contributions.base)
     order = np.argsort(-np.abs(parts), kind="stable")
     shown, rest = np.split(order, [_MOST_COLUMNS + (len(order) == _MOST_COLUMNS + 1)])
-    write = _writer([base, base + parts.sum(), *parts])
+    write = alike([base, base + parts.sum(), *parts])
     table = [["", "value", "adds"], ["an average row", "", write(base)]]
     table += [[values[c][0], _short(values[c][1]), write(parts[c])] for c in shown]
     table += [[f"{len(rest):,} other columns", "", write(parts[rest].sum())]] if len(rest) else []
@@ -190,13 +196,3 @@ def _path(one: "Explanation", member: int) -> Section:
 def _short(value: Any) -> str:
     text = spelt(value)
     return text if len(text) <= 40 else f"{text[:39]}…"
-
-
-def _writer(numbers: list[float]) -> Any:
-    """Return a function that writes these numbers with their decimal points in line."""
-    largest = max(map(abs, numbers)) or 1.0
-    if not 1e-4 <= largest < 1e15:
-        return "{: .4e}".format
-    decimals = int(np.clip(3 - np.floor(np.log10(largest)), 0, 8)) - (0.1 <= largest < 1)
-    width = len(f"{-largest:,.{decimals}f}")
-    return lambda number: f"{number:z{width},.{decimals}f}"
