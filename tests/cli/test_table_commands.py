@@ -180,8 +180,11 @@ def test_a_model_saved_from_python(command, frame):
     [
         ("fit nowhere.csv --target y", "nowhere.csv: No such file"),
         ("fit DATA --target speces", "Did you mean 'species'?"),
-        ("fit DATA --target species --method magic", "not one of forest"),
-        ("fit DATA --target species --set n_estimator=5", "Did you mean 'n_estimators'?"),
+        ("fit DATA --target species --method magic", "not one of auto"),
+        (
+            "fit DATA --target species --method forest --set n_estimator=5",
+            "Did you mean 'n_estimators'?",
+        ),
         ("fit DATA --target species --set n_estimators=many", "'n_estimators'"),
         ("fit DATA --target species --set depth", "NAME=VALUE"),
         ("fit DATA --target species --encoding klingon", "--encoding"),

@@ -35,6 +35,7 @@ def _stacking(role: Role) -> Any:
 
 
 METHODS: dict[str, Callable[[Role], Any]] = {
+    "auto": partial(_make, "AutoEnsemble"),
     "forest": partial(_make, "RandomForest"),
     "extra-trees": partial(_make, "ExtraTrees"),
     "tree": partial(_make, "DecisionTree"),
@@ -44,7 +45,7 @@ METHODS: dict[str, Callable[[Role], Any]] = {
     "voting": _voting,
     "stacking": _stacking,
 }
-DEFAULT_METHOD = "forest"
+DEFAULT_METHOD = "auto"
 
 
 def build(method: str, task: str, seed: int, settings: Mapping[str, Any]) -> Any:
