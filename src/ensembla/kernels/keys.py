@@ -9,6 +9,7 @@ from ensembla.kernels.growth import LANES
 from ensembla.kernels.hints import choose, rolled
 from ensembla.kernels.lanes import (
     compress,
+    convert,
     count_true,
     highest,
     lane_numbers,
@@ -18,6 +19,7 @@ from ensembla.kernels.lanes import (
     spread,
     store,
 )
+from ensembla.kernels.memory import gather
 from ensembla.runtime.compile import by_first_argument, inlined
 
 TOP_KEY = np.int32(2**31 - 1)
@@ -57,12 +59,14 @@ class Columns(NamedTuple):
 def _gather(column: Array, rows: Array, keys: Array) -> tuple[int, int, Any]:
     low, high, first_keys = TOP_KEY, int32(0), spread(int32(0), LANES)
     if len(rows) > LANES:
-        for pair in range(len(rows) >> 1):
+        lows, highs = spread(TOP_KEY, LANES), first_keys
+        for done in range(0, len(rows), LANES):
             rolled()
-            keys[at(2 * pair)] = column[rows[at(2 * pair)]]
-            keys[at(2 * pair + 1)] = column[rows[at(2 * pair + 1)]]
-        keys[at(len(rows) - 1)] = column[rows[at(len(rows) - 1)]]
-        return _survey(keys, len(rows))
+            start = min(done, len(rows) - LANES)  # The last block overlaps the one before.
+            block = convert(gather(column, 0, rows, start, LANES), int32)
+            store(keys, start, block)
+            lows, highs = select(block < lows, block, lows), select(block > highs, block, highs)
+        return int64(lowest(lows)), int64(highest(highs)), first_keys
     # Reading a vector would stall until the keys just written have left the store buffer.
     ahead = lane_numbers(LANES)
     for i in range(len(rows)):

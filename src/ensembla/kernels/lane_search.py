@@ -20,6 +20,7 @@ from ensembla.kernels.lanes import (
     compress,
     convert,
     count_true,
+    every_other,
     first_true,
     highest,
     lane,
@@ -27,11 +28,13 @@ from ensembla.kernels.lanes import (
     load,
     lowest,
     reinterpret,
+    running_total,
     select,
     spread,
     store,
     total,
 )
+from ensembla.kernels.memory import gather
 from ensembla.runtime.compile import inlined
 
 # Integer sums stay under this, with room left in an int32 for rounding.
@@ -49,7 +52,7 @@ _ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
 class LaneSearch(NamedTuple):
     """Scratch. `weight_scale` turns weights into integer units.
 
-    `by_row` holds each training row's units and class side by side; the rest is the node's own.
+    `by_row` holds each training row's class above its 32 bits of units; the rest is the node's own.
     """
 
     weight_scale: float
@@ -88,8 +91,9 @@ def begin_tree(search: LaneSearch, targets: Targets, weights: Array, rows: Array
     """Turn the tree's weights into integers."""
     for i in range(len(rows)):
         rolled()
-        search.by_row[rows[i], 0] = max(1, int64(weights[rows[i]] * search.weight_scale + 0.5))
-        search.by_row[rows[i], 1] = targets.labels[rows[i], 0] if len(targets.labels) else 0
+        units = max(1, int64(weights[rows[i]] * search.weight_scale + 0.5))
+        label = int64(targets.labels[rows[i], 0]) if len(targets.labels) else 0
+        search.by_row[rows[i]] = label << 32 | units
 
 
 # Neither of the next two stores to a place that depends on a row's data. Where the processor may
@@ -97,11 +101,20 @@ def begin_tree(search: LaneSearch, targets: Targets, weights: Array, rows: Array
 @inlined
 def _prepare_classes(search: LaneSearch, rows: Array, by_entropy: bool) -> tuple[int, int, float]:
     labels, running, units = search.candidates, search.amounts, 0
-    for i in range(len(rows)):
+    whole = len(rows) & -LANES
+    for start in range(0, whole, LANES):
         rolled()
-        search.units[i] = row_units = search.by_row[rows[i], 0]
-        labels[i] = search.by_row[rows[i], 1]
-        running[i] = units = units + row_units
+        halves = reinterpret(gather(search.by_row, 0, rows, start, LANES), int32)
+        sums = running_total(every_other(halves, 0))
+        store(search.units, start, every_other(halves, 0))
+        store(labels, start, every_other(halves, 1))
+        store(running, start, sums + units)
+        units += lane(sums, LANES - 1)
+    for i in range(at(whole), at(len(rows))):
+        rolled()
+        both = search.by_row[rows[i]]
+        search.units[i], labels[i] = int32(both), both >> 32
+        running[i] = units = units + int32(both)
     labels[at(len(rows))] = -1
     n_runs = 0
     for start in range(0, len(rows), LANES):
@@ -129,7 +142,7 @@ def _prepare_numbers(
     units, above_least = 0, 0.0
     for i in range(len(rows)):
         rolled()
-        search.units[i] = row_units = search.by_row[rows[i], 0]
+        search.units[i] = row_units = int32(search.by_row[rows[i]])
         search.numbers[i] = excess = targets.numbers[rows[i], 0] - least
         units += row_units
         above_least += row_units * excess
@@ -315,6 +328,9 @@ def _best_of(
     gains, left = _gains(search, node, keys, cuts, lone)
     if count_true(gains > to_beat) == 0:
         return Cut(-np.inf, 0, False, 0, 0)
+    if lone:
+        heavier = 2 * int64(lane(left, 0)) <= node.units
+        return Cut(float64(lane(gains, 0)), int64(lane(cuts, 0)), heavier, 0, 0)
     # As integers that order like the floats, the lanes reduce without a care for NaN.
     bits = reinterpret(gains, int32)
     ordered = select(bits < 0, -1 - (bits & TOP_KEY), bits)

@@ -215,10 +215,13 @@ def write_split(
     node: Any, split: Split, columns: Columns, keys: Array, n_rows: int, level_base: int
 ) -> None:
     """Turn a cut into the test of a tree's node, midway between the keys on its two sides."""
-    below, above = keys_around(keys, n_rows, split.cut.key)
     goes_right = split.missing == _MISSING_RIGHT
     goes_right |= (split.missing == _NO_MISSING) & split.cut.right_is_heavier
     test = (split.column << COLUMN_SHIFT) | (goes_right * MISSING_GOES_RIGHT)
+    if not np.isnan(split.drawn_threshold) and split.cut.key < split.top:
+        node["test"], node["threshold"] = test, split.drawn_threshold
+        return
+    below, above = keys_around(keys, n_rows, split.cut.key)
     if _is_category(columns, split.column):
         first, end = columns.level_starts[split.column], columns.level_starts[split.column + 1]
         node["test"] = test | IS_CATEGORY
@@ -229,10 +232,8 @@ def write_split(
     node["test"] = test
     if below == 0 or above > split.top:
         node["threshold"] = np.inf if below else -np.inf
-    elif np.isnan(split.drawn_threshold):
+    else:
         first = columns.value_starts[at(split.column)]
         lower, upper = columns.values[at(first + below)], columns.values[at(first + above)]
         midway = lower / 2 + upper / 2
         node["threshold"] = midway if lower <= midway < upper else lower
-    else:
-        node["threshold"] = split.drawn_threshold

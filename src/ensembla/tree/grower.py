@@ -193,7 +193,7 @@ class Grower:
         if self.weight_scale:
             return LaneSearch(
                 weight_scale=self.weight_scale,
-                by_row=np.empty((len(self.bags.units), 2), np.int32),
+                by_row=np.empty(len(self.bags.units), np.int64),
                 units=np.empty(n_rows, np.int32),
                 numbers=np.empty(n_rows),
                 amounts=np.empty(n_rows, np.int32),
