@@ -9,6 +9,8 @@ from pathlib import Path
 SUITES = [
     "forest",
     "extra_trees",
+    "width",
+    "scaling",
     "boosting",
     "combining",
     "auto",
