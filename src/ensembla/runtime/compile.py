@@ -5,7 +5,6 @@ for no reference counts. Callers pass every buffer, in C order.
 """
 
 import hashlib
-import importlib.util
 import os
 import re
 import sys
@@ -27,7 +26,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "nopython": True}
 _INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
-_OWN_IMPORT = re.compile(rb"^from (ensembla\.[\w.]+) import", re.MULTILINE)
+# Parsing whole modules would slow every start. The linter allows no relative imports.
+_OWN_IMPORT = re.compile(r"^ *(?:from|import) (ensembla[\w.]*)(?: import (\([^)]*|.*))?", re.M)
+_PACKAGES = Path(__file__).parents[2]
 
 
 def kernel(function: Function) -> Function:
@@ -83,11 +84,20 @@ def cache_folder() -> Path:
 
 
 @cache
-def _source(module: str) -> bytes:
-    specification = importlib.util.find_spec(module)
-    assert specification is not None
-    assert specification.origin is not None
-    return Path(specification.origin).read_bytes()
+def _source(name: str) -> str:
+    """Return the text of one of this package's modules; none if `name` is not a module."""
+    path = _PACKAGES.joinpath(*name.split("."))
+    files = filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py")))
+    return "".join(file.read_text("utf-8") for file in files)
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """Return what a module imports from this package. In `from a import b`, b may be a module."""
+    names = []
+    for origin, members in _OWN_IMPORT.findall(_source(module)):
+        names += [origin, *(f"{origin}.{member}" for member in re.findall(r"\w+", members))]
+    return list(dict.fromkeys(filter(_source, names)))
 
 
 @cache
@@ -95,10 +105,11 @@ def _fingerprint(module: str) -> str:
     """Hash a module and all that it imports from this package: Numba alone misses callees."""
     modules = [module]
     for name in modules:
-        imported = [match.decode() for match in _OWN_IMPORT.findall(_source(name))]
-        modules.extend(new for new in dict.fromkeys(imported) if new not in modules)
+        modules += [new for new in _imports(name) if new not in modules]
     setting = (sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK)
-    return hashlib.sha256(repr(setting).encode() + b"".join(map(_source, modules))).hexdigest()[:20]
+    return hashlib.sha256("".join([repr(setting), *map(_source, modules)]).encode()).hexdigest()[
+        :20
+    ]
 
 
 class _DiskCache(FunctionCache):
