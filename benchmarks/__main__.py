@@ -31,6 +31,7 @@ def main() -> None:
     parser.add_argument("--max-rows", type=int, default=100_000, help="sample larger real tables")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--autogluon", metavar="PYTHON", help="an interpreter that has AutoGluon")
+    parser.add_argument("--peers", type=Path, help="a JSON file that keeps the auto suite's peers")
     parser.add_argument("--no-catboost", action="store_true", help="leave it out of the auto suite")
     options = parser.parse_args()
     # Set before any library starts its threads.

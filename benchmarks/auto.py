@@ -1,7 +1,10 @@
 """The automatic ensemble against AutoGluon and CatBoost, by held-out log loss or RMSE."""
 
+import json
 import subprocess
+import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -38,8 +41,8 @@ def run(options: Any) -> None:
             continue
         train, test = table.split()
         ours, estimate = _ours(train, test, options.threads)
-        gluon = _autogluon(train, test, options) if options.autogluon else Outcome()
-        cat = Outcome() if options.no_catboost else _catboost(train, test, options.threads)
+        gluon = _peer(_autogluon, bool(options.autogluon), train, test, options)
+        cat = _peer(_catboost, not options.no_catboost, train, test, options)
         print_row(
             *(table.name, f"{len(table.y):,}", estimate, f"{ours.loss:.5g}", ours.seconds),
             *(f"{ours.loss / gluon.loss:.3f}", gluon.seconds),
@@ -47,6 +50,23 @@ def run(options: Any) -> None:
         )
         outcomes.append([ours, gluon, cat])
     _print_targets(*np.array(outcomes).transpose(1, 2, 0))
+
+
+def _peer(
+    fit: Callable[[Table, Table, Any], Outcome],
+    wanted: bool,
+    train: Table,
+    test: Table,
+    options: Any,
+) -> Outcome:
+    """The peers take ten times as long as we do, so `--peers` keeps their outcomes for reuse."""
+    key = f"{fit.__name__.strip('_')}, {train.name}, {len(train.y)} rows, {options.threads} threads"
+    kept = json.loads(options.peers.read_text()) if options.peers and options.peers.exists() else {}
+    if wanted and key not in kept:
+        kept[key] = fit(train, test, options)
+        if options.peers:
+            options.peers.write_text(json.dumps(kept, indent=1))
+    return Outcome(*kept.get(key, ()))
 
 
 def _print_targets(ours: np.ndarray, gluon: np.ndarray, cat: np.ndarray) -> None:
@@ -87,7 +107,7 @@ def _ours(train: Table, test: Table, n_threads: int) -> tuple[Outcome, str]:
     return outcome, f"{line['score']:.4g} ± {line['uncertainty']:.2g}"
 
 
-def _catboost(train: Table, test: Table, n_threads: int) -> Outcome:
+def _catboost(train: Table, test: Table, options: Any) -> Outcome:
     import catboost
 
     def without_gaps(table: Table) -> Table:
@@ -95,7 +115,7 @@ def _catboost(train: Table, test: Table, n_threads: int) -> Outcome:
 
     family = catboost.CatBoostClassifier if train.is_classification else catboost.CatBoostRegressor
     quiet = {"verbose": 0, "allow_writing_files": False}
-    model = family(cat_features=train.text_columns, thread_count=n_threads, **quiet)
+    model = family(cat_features=train.text_columns, thread_count=options.threads, **quiet)
     return _measure(model, without_gaps(train), without_gaps(test))
 
 
@@ -109,4 +129,5 @@ def _autogluon(train: Table, test: Table, options: Any) -> Outcome:
         command = [options.autogluon, "-I", script, folder, problem, str(options.threads)]
         subprocess.run(command, check=True)
         with np.load(Path(folder, "result.npz")) as result:
+            print(f"AutoGluon {result['version']} fitted", *result["members"], file=sys.stderr)
             return Outcome(_loss(train, test, result["outputs"]), float(result["seconds"]))

@@ -38,7 +38,7 @@ def main(folder: Path, problem: str, n_threads: int) -> None:
         folder / "result.npz",
         outputs=outputs.to_numpy(),
         seconds=seconds,
-        members=len(predictor.model_names()) - 1,
+        members=predictor.model_names(),
         version=__version__,
     )
 
