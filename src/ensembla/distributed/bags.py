@@ -1,11 +1,14 @@
 """Forests and bagging on a partitioned table.
 
 The rows are dealt into samples (see `samples.py`), and the members into runs, one run per sample.
-A worker fits a run with the estimator's own `fit`. Samples are made in waves of one per worker,
-each from a pass over the table, so that nothing the size of the table is ever stored.
+One pass cuts every partition into its share of each sample, which waits on that worker's disk. A
+worker then collects a sample, and fits its run with the estimator's own `fit`.
 """
 
 import threading
+from collections import defaultdict
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,6 +19,7 @@ from sklearn.base import clone, is_classifier
 
 from ensembla.distributed.cluster import Cluster, releasing
 from ensembla.distributed.samples import Deal, plan_deal, rows_that_fit
+from ensembla.distributed.stored import Stored, fetch
 from ensembla.distributed.survey import Request
 from ensembla.distributed.table import Rows, Table, agree, each, join_rows, lots, once
 from ensembla.distributed.unseen import Unseen, most_scored
@@ -31,7 +35,7 @@ from ensembla.inputs.targets import class_factors
 from ensembla.runtime.progress import progress_bar
 from ensembla.runtime.threads import core_budget, even_slices
 from ensembla.tree.sampling import Sampling
-from ensembla.tree.trees import join_trees
+from ensembla.tree.trees import Joiner
 
 # A run takes all of a worker's threads and memory, whatever else Dask sends there meanwhile.
 _ONE_RUN_AT_A_TIME = threading.Lock()
@@ -39,7 +43,7 @@ _ONE_RUN_AT_A_TIME = threading.Lock()
 
 class _Run(NamedTuple):
     sample: int
-    seeds: DrawnSeeds
+    seeds: list[int]
 
 
 class _Fitted(NamedTuple):
@@ -83,12 +87,11 @@ def fit_bags(model: Any, cluster: Cluster, parts: list[Any], grouped: bool) -> U
     rows, scored = table.rows(same_order=wants_score), None
     if wants_score:
         pieces = each(rows, _scored, once(job))
-        scored = cluster.client.persist(dask.delayed(join_rows)(pieces))
-    fitted = _fit_runs(table, rows, job, seeds, scored, model.verbose)
-    _adopt_members(model, fitted.attributes)
+        scored = cluster.client.compute(dask.delayed(join_rows)(pieces))
+    sums, counts = _adopt_runs(model, _fit_runs(cluster, rows, job, seeds, scored), n_members)
     if scored is None:
         return None
-    return _score(model, cluster.compute(dask.delayed(replace)(scored, X=None)), fitted, table)
+    return _score(model, cluster.client.submit(replace, scored, X=None).result(), sums, counts)
 
 
 def _template(model: Any) -> tuple[Any, Any]:
@@ -135,45 +138,42 @@ def _plan_runs(seeds: list[int], n_samples: int, n_workers: int) -> list[_Run]:
     shares = even_slices(len(seeds), n_samples)
     n_runs_each = max(1, n_workers // len(shares))
     return [
-        _Run(sample, DrawnSeeds(seeds[share][run]))
+        _Run(sample, seeds[share][run])
         for sample, share in enumerate(shares)
         for run in even_slices(len(seeds[share]), n_runs_each)
     ]
 
 
 def _fit_runs(
-    table: Table, rows: list[Any], job: _Job, seeds: list[int], scored: Any, verbose: int
-) -> _Fitted:
-    client, shared = table.cluster.client, once(job)
-    runs = _plan_runs(seeds, job.deal.n_samples, len(table.cluster.workers()))
-    attributes: list[dict[str, Any]] = []
-    sums = counts = 0
-    with progress_bar("Fitting members", len(seeds), verbose) as advance:
+    cluster: Cluster, rows: list[Any], job: _Job, seeds: list[int], scored: Any
+) -> Generator[_Fitted, None, None]:
+    """Yield the fitted runs in order. Each worker has one at a time."""
+    client, shared = cluster.client, once(job)
+    runs = _plan_runs(seeds, job.deal.n_samples, len(cluster.workers()))
+    n_samples = runs[-1].sample + 1
+    cuts = each(rows, _cut, shared, n_samples)
+    lazy = [shared, *(cut[sample] for sample in range(n_samples) for cut in cuts)]
+    sent, *pieces = held = client.compute(lazy, optimize_graph=False)
+    samples = [pieces[span] for span in even_slices(len(pieces), n_samples)]
+    with releasing(held):
         while runs:
-            workers = table.cluster.workers()
+            workers = cluster.workers()
             wave, runs = runs[: len(workers)], runs[len(workers) :]
-            samples = sorted({run.sample for run in wave})
-            cuts = each(rows, _cut, shared, samples)
-            lazy = []
-            for run, worker in zip(wave, workers, strict=False):
-                pieces = [cut[samples.index(run.sample)] for cut in cuts]
-                with dask.annotate(workers=[worker.address], allow_other_workers=True):
-                    lazy.append(dask.delayed(_fit_run)(shared, once(run.seeds), pieces, scored))
-            # Optimising the graph would drop the annotations.
-            futures = client.compute(lazy, optimize_graph=False)
+            futures = [
+                client.submit(
+                    *(_fit_run, sent, run.seeds, samples[run.sample], scored),
+                    workers=[worker.address],
+                    allow_other_workers=True,
+                    pure=False,
+                )
+                for run, worker in zip(wave, workers, strict=False)
+            ]
             with releasing(futures):
-                for run, future in zip(wave, futures, strict=True):
-                    fitted = future.result()
-                    attributes.append(fitted.attributes)
-                    sums, counts = sums + fitted.sums, counts + fitted.counts
-                    advance(len(run.seeds))
-    return _Fitted(
-        {name: [run[name] for run in attributes] for name in attributes[0]}, sums, counts
-    )
+                yield from (future.result() for future in futures)
 
 
-def _cut(rows: Rows, job: _Job, samples: list[int]) -> list[Rows]:
-    return list(map(job.for_members, job.deal.cut(rows, samples)))
+def _cut(rows: Rows, job: _Job, n_samples: int) -> list[Stored]:
+    return [Stored(job.for_members(piece)) for piece in job.deal.cut(rows, n_samples)]
 
 
 def _scored(rows: Rows, job: _Job) -> Rows:
@@ -183,11 +183,13 @@ def _scored(rows: Rows, job: _Job) -> Rows:
     return job.for_members(rows.where(chosen))
 
 
-def _fit_run(job: _Job, seeds: DrawnSeeds, pieces: list[Rows], scored: Rows | None) -> _Fitted:
+def _fit_run(job: _Job, seeds: list[int], pieces: list[Any], scored: Rows | None) -> _Fitted:
     with _ONE_RUN_AT_A_TIME, core_budget(get_worker().state.nthreads):
-        sample = join_rows(pieces)
+        sample = join_rows(list(map(fetch, pieces)))
         _check_sample(job, sample)
-        model = clone(job.template).set_params(n_estimators=len(seeds), random_state=seeds)
+        model = clone(job.template).set_params(
+            n_estimators=len(seeds), random_state=DrawnSeeds(seeds)
+        )
         model.set_params(n_jobs=None, max_samples=_draws(job, sample))
         X = sample.X if job.schema is None else Encoded(job.schema, sample.X)
         model.fit(X, Outputs(sample.targets, job.classes), sample.weights, sample.groups)
@@ -246,24 +248,35 @@ def _ask_strangers(
     return model._out_of_bag_sums(scored.X)
 
 
-def _adopt_members(model: Any, runs: dict[str, list[Any]]) -> None:
-    model.estimator_ = runs.pop("estimator_")[0]
-    model.seeds_ = np.concatenate(runs.pop("seeds_"))
-    if "trees_" in runs:
-        model._adopt_trees(join_trees(runs.pop("trees_")))
-    for name, lists in runs.items():
-        setattr(model, name, [item for items in lists for item in items])
+def _adopt_runs(
+    model: Any, runs: Generator[_Fitted, None, None], n_members: int
+) -> tuple[Any, Any]:
+    """Give the model its members as they arrive; return the scored rows' sums and counts."""
+    joiner, lists, sums, counts = Joiner(n_members), defaultdict(list), 0, 0
+    with closing(runs), progress_bar("Fitting members", n_members, model.verbose) as advance:
+        for number, (attributes, own_sums, own_counts) in enumerate(runs):
+            model.estimator_ = attributes.pop("estimator_")
+            if has_trees := "trees_" in attributes:
+                joiner.add(number, attributes.pop("trees_"))
+            for name, items in attributes.items():
+                lists[name].extend(items)
+            sums, counts = sums + own_sums, counts + own_counts
+            advance(len(attributes["seeds_"]))
+    vars(model).update(lists, seeds_=np.array(lists["seeds_"], np.int64))
+    if has_trees:
+        model._adopt_trees(joiner.joined())
+    return sums, counts
 
 
-def _score(model: Any, scored: Rows, fitted: _Fitted, table: Table) -> Unseen:
-    covered = fitted.counts > 0
+def _score(model: Any, scored: Rows, sums: np.ndarray, counts: np.ndarray) -> Unseen:
+    covered = counts > 0
     if not covered.any():
         raise ValueError(
             "Out of bag estimation is only available if rows are left out: "
             "set bootstrap=True, or oob_score=False."
         )
-    means = fitted.sums / np.where(covered, fitted.counts, np.nan)[:, None]
-    outputs = Outputs(scored.targets, table.found.classes)
+    means = sums / np.where(covered, counts, np.nan)[:, None]
+    outputs = Outputs(scored.targets, model._classes_by_output)
     model.oob_coverage_ = float(covered.mean())
     model.oob_score_ = model._score_means(means, covered, outputs, scored.weights)
     return Unseen(scored, means)

@@ -6,6 +6,7 @@ weights the arcs tile the circle, so the samples share no row and together hold 
 has a longer arc, and enters several samples.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -48,8 +49,8 @@ class Deal:
             return 1 / self.n_samples
         return min(1.0, float(self.class_chances.max()))
 
-    def cut(self, rows: Rows, samples: list[int]) -> list[Rows]:
-        """Return a partition's share of each of the samples."""
+    def cut(self, rows: Rows, n_first: int) -> Iterator[Rows]:
+        """Yield a partition's share of each of the first samples."""
         weights, chances = rows.weights, np.full(len(rows), self.rate)
         if self.factors is not None:
             weights = self.factors[rows.targets[:, 0]] * rows.weights_or_ones
@@ -61,7 +62,9 @@ class Deal:
         if weights is not None:
             chances = chances * (weights > 0)
         rows, drawn = replace(rows, weights=weights), lots(rows.keys, self.seed)
-        return [rows.where((drawn - k / self.n_samples) % 1 < chances) for k in samples]
+        for sample in range(n_first):
+            offsets = drawn - sample / self.n_samples
+            yield rows.where(offsets + (offsets < 0) < chances)
 
 
 def plan_deal(

@@ -1,0 +1,181 @@
+"""Two worker processes on 127.0.0.1 against one machine: speed, memory, accuracy and traffic.
+
+`--tables speed,memory,sorted,traffic` picks among the four.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import psutil
+from distributed import Client, LocalCluster
+from sklearn.base import clone
+
+import ensembla
+from benchmarks.measure import print_header, print_row, with_peak_memory
+from ensembla.distributed import use
+
+_LEAST_SECONDS = 30
+_SMALL_WORKER = 1_000_000_000
+_PARTITION_ROWS = 100_000
+
+
+def run(options: Any) -> None:
+    parts = {"speed": _speed, "memory": _memory, "sorted": _sorted, "traffic": _traffic}
+    for name, part in parts.items():
+        if not options.tables or name in options.tables:
+            part()
+
+
+@contextmanager
+def _cluster(memory_limit: int = 8 * _SMALL_WORKER) -> Iterator[Client]:
+    """Start two one-thread workers, and have them load the libraries and the compiled code."""
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            memory_limit=memory_limit,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address="127.0.0.1:0",
+            silence_logs=logging.ERROR,
+        ) as cluster,
+        Client(cluster) as client,
+        use(client),
+    ):
+        ensembla.RandomForestClassifier(4).fit(*_rows(0, 70_000, 8))
+        yield client
+
+
+def _rows(seed: int, n_rows: int, n_columns: int, label: int | None = None) -> tuple[Any, Any]:
+    """Three classes that overlap, told apart by sums and products of the first eight columns."""
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((n_rows, n_columns))
+    y = random.integers(3, size=n_rows) if label is None else np.full(n_rows, label)
+    X[:, :4] += 0.7 * np.array([[1, 0, 0, 1], [0, 1, 0, -1], [0, 0, 1, 0]])[y]
+    X[:, 4:6] += 1.2 * (y[:, None] - 1) * np.sign(X[:, 6:8])
+    return X, y
+
+
+def _sorted_table(n_rows: int, n_columns: int) -> tuple[da.Array, da.Array]:
+    """Return a table that is made afresh whenever it is read. Each partition holds one class."""
+    n_parts, shape = n_rows // _PARTITION_ROWS, (_PARTITION_ROWS, n_columns)
+    parts = [dask.delayed(_rows)(1 + at, *shape, 3 * at // n_parts) for at in range(n_parts)]
+    X = da.concatenate([da.from_delayed(part[0], shape, float) for part in parts])
+    return X, da.concatenate([da.from_delayed(part[1], shape[:1], int) for part in parts])
+
+
+def _seconds(work: Callable[[], Any]) -> float:
+    start = perf_counter()
+    work()
+    return perf_counter() - start
+
+
+def _speed() -> None:
+    print_header(
+        "A forest on two one-thread workers, against two threads (target: 80%)",
+        *("rows × columns", "trees", "model MB", "local s", "cluster s", "speed", "same trees"),
+    )
+    X, y = _rows(0, 500_000, 28)
+    local = ensembla.RandomForestClassifier(2, n_jobs=2, random_state=0).fit(X[:70_000], y[:70_000])
+    few, more = (_seconds(lambda n=n: local.set_params(n_estimators=n).fit(X, y)) for n in (2, 12))
+    local.set_params(n_estimators=int(1.15 * _LEAST_SECONDS * 10 / (more - few)))
+    here, spread = _seconds(lambda: local.fit(X, y)), clone(local)
+    with _cluster():
+        there = _seconds(lambda: spread.fit(X, y))
+    same = spread.trees_.nodes.tobytes() == local.trees_.nodes.tobytes()
+    sizes = f"{len(X):,} × {X.shape[1]}", len(local), _megabytes(local)
+    print_row(*sizes, here, there, f"{here / there:.0%}", same)
+
+
+def _megabytes(model: Any) -> float:
+    arrays = (each for each in vars(model.trees_).values() if isinstance(each, np.ndarray))
+    return sum(array.nbytes for array in arrays) / 1e6
+
+
+def _memory() -> None:
+    print_header(
+        "Two workers with 1 GB each (target: a table of 4 GB, no worker killed)",
+        *("model", "table MB", "model MB", "client grows by MB", "worker peak MB"),
+        *("workers killed", "s", "test accuracy"),
+    )
+    test = _rows(0, 50_000, 50)
+    forest = ensembla.RandomForestClassifier(random_state=0)
+    boosting = ensembla.GradientBoostingClassifier(n_estimators=5, random_state=0)
+    for model in (forest, boosting):
+        for n_rows in (2_400_000, 10_200_000):
+            X, y = _sorted_table(n_rows, 50)
+            with _cluster(_SMALL_WORKER) as client:
+                clone(model).set_params(n_estimators=2).fit(X[:1000], y[:1000] + (X[:1000, 0] > 1))
+                fitted, before = clone(model), set(client.nthreads())
+                growth, seconds = with_peak_memory(lambda: _seconds(lambda: fitted.fit(X, y)))  # noqa: B023
+                killed = len(before - set(client.nthreads()))
+                peak = max(client.run(_peak_megabytes).values())
+            sizes = X.nbytes / 1e6, _megabytes(fitted), growth, peak
+            print_row(type(model).__name__, *sizes, killed, seconds, fitted.score(*test))
+
+
+def _peak_megabytes() -> float:
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if "VmHWM" in line) * 1024 / 1e6
+
+
+def _sorted() -> None:
+    print_header(
+        "A table sorted by class, on workers with 1 GB each (target: within one point)",
+        *("model", "rows", "rows per tree", "local %", "cluster %"),
+    )
+    (X, y), test = _sorted_table(1_200_000, 28), _rows(0, 200_000, 28)
+    whole = dask.compute(X, y, scheduler="synchronous")
+    for model in (
+        ensembla.RandomForestClassifier(random_state=0),
+        ensembla.GradientBoostingClassifier(n_estimators=10, random_state=0),
+        ensembla.AdaBoostClassifier(),
+    ):
+        local = clone(model).fit(*whole).score(*test)
+        with _cluster(_SMALL_WORKER):
+            model.fit(X, y)
+        is_forest = hasattr(model, "seeds_")
+        per_tree = model.trees_.leaves["weight"].sum() / len(model) if is_forest else float(len(X))
+        scores = (f"{100 * score:.2f}" for score in (local, model.score(*test)))
+        print_row(type(model).__name__, f"{len(X):,}", per_tree, *scores)
+
+
+def _traffic() -> None:
+    print_header(
+        "Bytes over the loopback interface, for 600,000 rows × 28 columns (134 MB)",
+        *("model", "table", "once MB", "each tree or round kB", "each tree or round ms"),
+    )
+    X, y = _sorted_table(600_000, 28)
+    with _cluster() as client:
+        held = client.persist([X, y > 0])
+        whole = client.compute(held, sync=True)
+        for model, table, counts in (
+            (ensembla.RandomForestClassifier(), whole, (2, 10)),
+            (ensembla.RandomForestClassifier(), held, (4, 12)),
+            (ensembla.GradientBoostingClassifier(), held, (1, 2, 12)),
+            (ensembla.AdaBoostClassifier(), held, (1, 10, 110)),
+        ):
+            with use(client, sample_rows=150_000):
+                *_, few, many = (_cost(model.set_params(n_estimators=n), table) for n in counts)
+            each = (many - few) / (counts[-1] - counts[-2])
+            kind, once = "in memory" if table is whole else "Dask", few[0] - counts[-2] * each[0]
+            print_row(type(model).__name__, kind, once / 1e6, each[0] / 1e3, each[1] * 1e3)
+
+
+def _cost(model: Any, table: Any) -> np.ndarray:
+    """Return the bytes and seconds of a fit. Every hop counts, as through the scheduler."""
+    before = _loopback_bytes()
+    seconds = _seconds(lambda: model.fit(*table))
+    return np.array([_loopback_bytes() - before, seconds])
+
+
+def _loopback_bytes() -> int:
+    interfaces = psutil.net_io_counters(pernic=True)
+    return next(each.bytes_sent for name, each in interfaces.items() if name.startswith("lo"))
