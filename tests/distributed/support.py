@@ -19,8 +19,9 @@ def start_cluster(**options):
         LocalCluster(
             host="127.0.0.1",
             dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={
+                "dashboard_address": "127.0.0.1:0"
+            },  # Else its health page takes 8787.
             silence_logs=logging.CRITICAL,
             **settings,
         ) as cluster,

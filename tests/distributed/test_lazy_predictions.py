@@ -1,8 +1,11 @@
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression, Ridge
 
+import ensembla
 from ensembla import RandomForestClassifier, RandomForestRegressor
 from tests.distributed.support import make_table, split_at
 
@@ -30,6 +33,25 @@ def test_an_array_gets_an_array(client, y):
     lazy = model.predict(da.from_array(numbers, ((100, 0, 500), 2)))
     assert lazy.shape == y.shape
     assert np.array_equal(client.compute(lazy, sync=True), model.predict(numbers))
+
+
+ESTIMATORS = [name for name in ensembla.__all__ if name.endswith(("Classifier", "Regressor"))]
+
+
+# The automatic ensemble is slow to fit, and is asked in the test that spreads its fit.
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if not name.startswith("Auto")])
+def test_every_estimator_answers_lazily(name):
+    kind, y = getattr(ensembla, name), LABELS if name.endswith("Classifier") else QUANTITY
+    numbers = X[["a", "b"]].to_numpy()
+    member = LogisticRegression() if name.endswith("Classifier") else Ridge()
+    model = kind([("line", member)]) if name.startswith(("Voting", "Stacking")) else kind()
+    model.fit(numbers, y)
+    unknown_lengths = dd.from_pandas(X[["a", "b"]], 2).to_dask_array()
+    for method in ("predict", "predict_proba", "predict_log_proba", "decision_function"):
+        if hasattr(model, method):
+            lazy = getattr(model, method)(unknown_lengths)
+            assert np.array_equal(lazy.compute(scheduler="sync"), getattr(model, method)(numbers))
+    assert model.score(da.from_array(numbers, (200, 2)), split_at(y, 99)) == model.score(numbers, y)
 
 
 def test_nothing_is_computed_and_the_model_travels_once_per_worker(client, tmp_path):

@@ -1,9 +1,11 @@
 """Tables in memory: the work moves, and the model stays bit for bit the local one."""
 
+import os
 import sys
 from types import ModuleType
 
 import numpy as np
+import psutil
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -16,6 +18,7 @@ from tests.distributed.support import (
     count_tasks,
     kill_worker_at,
     make_table,
+    split_at,
     start_cluster,
     wait_until,
 )
@@ -66,6 +69,14 @@ def test_members_of_any_kind(client, model):
     assert np.array_equal(spread.predict_proba(NUMBERS), local.predict_proba(NUMBERS))
 
 
+def test_the_automatic_ensemble(client):
+    model = ensembla.AutoEnsembleRegressor(random_state=0)
+    spread, local = fit_both_ways(client, model, X[:120], QUANTITY[:120])
+    assert np.array_equal(spread.predict(X), local.predict(X))
+    lazy = spread.predict(split_at(X, 700))
+    assert np.array_equal(client.compute(lazy, sync=True), local.predict(X))
+
+
 def test_a_members_error_comes_back_with_its_name(client):
     with use(client), pytest.raises(ValueError, match="Member 'line'"):
         ensembla.VotingRegressor([("line", Ridge())]).fit(X, QUANTITY)
@@ -98,6 +109,12 @@ def test_the_only_worker_starts_with_a_cold_cache_and_is_killed(tmp_path):
     assert (tmp_path / "killed").exists()
     assert list(cache.rglob("*grow_trees*"))
     assert_same_trees(spread, model.fit(X, LABELS))
+
+
+def test_the_cluster_listens_on_this_machine_only(client):
+    processes = map(psutil.Process, [os.getpid(), *client.run(os.getpid).values()])
+    sockets = [each for process in processes for each in process.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_bad_arguments(client):
