@@ -16,6 +16,7 @@ SUITES = [
     "auto",
     "auto_million",
     "diagnostics",
+    "distributed",
     "model_files",
     "startup",
 ]

@@ -1,32 +1,40 @@
 """Two worker processes on 127.0.0.1 against one machine: speed, memory, accuracy and traffic.
 
-`--tables speed,memory,sorted,traffic` picks among the four.
+`--tables speed,memory,sorted,real,traffic` picks among the five.
 """
 
 import logging
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import psutil
 from distributed import Client, LocalCluster
 from sklearn.base import clone
 
 import ensembla
 from benchmarks.measure import print_header, print_row, with_peak_memory
+from benchmarks.tables import load_tables
 from ensembla.distributed import use
+from ensembla.runtime.backend import using
 
 _LEAST_SECONDS = 30
 _SMALL_WORKER = 1_000_000_000
 _PARTITION_ROWS = 100_000
+_REAL_TABLES = "adult", "covertype", "credit_default", "fertility", "magic", "shuttle"
 
 
 def run(options: Any) -> None:
-    parts = {"speed": _speed, "memory": _memory, "sorted": _sorted, "traffic": _traffic}
+    parts = {"speed": _speed, "memory": _memory, "sorted": _sorted}
+    parts |= {"real": partial(_real, options), "traffic": _traffic}
     for name, part in parts.items():
         if not options.tables or name in options.tables:
             part()
@@ -42,8 +50,9 @@ def _cluster(memory_limit: int = 8 * _SMALL_WORKER) -> Iterator[Client]:
             memory_limit=memory_limit,
             host="127.0.0.1",
             dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={
+                "dashboard_address": "127.0.0.1:0"
+            },  # Else its health page takes 8787.
             silence_logs=logging.ERROR,
         ) as cluster,
         Client(cluster) as client,
@@ -145,6 +154,24 @@ def _sorted() -> None:
         per_tree = model.trees_.leaves["weight"].sum() / len(model) if is_forest else float(len(X))
         scores = (f"{100 * score:.2f}" for score in (local, model.score(*test)))
         print_row(type(model).__name__, f"{len(X):,}", per_tree, *scores)
+
+
+def _real(options: Any) -> None:
+    print_header(
+        "A forest on real tables, each tree held to a quarter of the rows (accuracy in %)",
+        *("table", "rows", "local", "cluster, sorted by class", "cluster, shuffled"),
+    )
+    forest = ensembla.RandomForestClassifier(random_state=0)
+    tables = load_tables(Namespace(**vars(options) | {"tables": _REAL_TABLES}))
+    with _cluster() as client:
+        for train, test in (table.split() for table in tables):
+            with using(None):
+                scores = [forest.fit(train.X, train.y).score(test.X, test.y)]
+            for rows in (train.take(np.argsort(train.y, kind="stable")), train):
+                X, y = (dd.from_pandas(each, 8) for each in (rows.X, pd.Series(rows.y)))
+                with use(client, sample_rows=-(-len(rows.y) // 4)):
+                    scores.append(forest.fit(X, y).score(test.X, test.y))
+            print_row(train.name, f"{len(train.y):,}", *(f"{100 * each:.2f}" for each in scores))
 
 
 def _traffic() -> None:
