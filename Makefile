@@ -2,7 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+# scikit-learn 1.10 needs Python 3.12+. Empty if there is none.
+NEW_PYTHON ?= $(shell for python in $(PYTHON) python3.12 python3.13 python3.14 \
+	$$(pyenv root 2>/dev/null)/versions/3.1[2-9]*/bin/python; do \
+	$$python -c 'import sys; assert sys.version_info >= (3, 12)' 2>/dev/null \
+	&& echo $$python && break; done)
+WITH_NEW_PYTHON = $(MAKE) VENV=$(VENV)-new PYTHON=$(NEW_PYTHON)
+
+KERNEL_TESTS := $(addprefix tests/,tree ensemble inputs diagnostics files/models)
+SCIKIT_LEARN_TESTS := $(KERNEL_TESTS) tests/files/onnx tests/docs
+
+.PHONY: demo test test-bounds test-install test-new-python lint api bench run-benchmarks
 
 demo: $(VENV)/.has-package
 	$(BIN)/ensembla fit examples/penguins.csv --target species -o penguins.ensembla
@@ -10,7 +20,17 @@ demo: $(VENV)/.has-package
 	@head -n 6 predictions.csv
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# Compiled code checks no index unless it is told to.
+test-bounds:
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test ARGS="$(KERNEL_TESTS)"
+
+test-install: $(VENV)/.has-test
+	$(BIN)/pytest -q -m install tests/test_install.py
+
+test-new-python:
+	$(if $(NEW_PYTHON),$(WITH_NEW_PYTHON) test ARGS="$(SCIKIT_LEARN_TESTS)",@echo "Skipped: no Python 3.12+.")
 
 lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -18,7 +38,14 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.has-bench
+api: $(VENV)/.has-test
+	$(BIN)/python docs/make_api.py
+
+bench:
+	$(if $(NEW_PYTHON),,$(error The benchmarks need Python 3.12+; name one with NEW_PYTHON=))
+	$(WITH_NEW_PYTHON) run-benchmarks
+
+run-benchmarks: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:

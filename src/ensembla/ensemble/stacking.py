@@ -31,6 +31,28 @@ _FOREST: dict[str, Any] = {"min_samples_leaf": 5, "random_state": 0}
 _SMALL_WEIGHT, _SMALL_SPREAD = 0.1, 100.0
 _METHODS = ("predict_proba", "decision_function", "predict")
 
+_SHARED = """
+    estimators : list of (name, estimator or "drop")
+        The members, of any library.
+    cv : int, splitter, list of (train, test), "oob" or "prefit"
+        Five folds by default. The final model learns from the rows that some fold predicts.
+        "oob" takes bagged members' out-of-bag predictions, and five folds for the others.
+        "prefit" takes the members as fitted; they must not have seen the rows given to `fit`.
+    n_jobs : int or None
+        The number of cores; None is all of them.
+    passthrough : bool
+        Give the final model the columns of `X` as well; as a frame, if `X` is one.
+    verbose : int
+        Show a progress bar.
+
+    Attributes
+    ----------
+    estimators_, named_estimators_, estimator_names_ : the members fitted on all rows.
+    final_estimator_ : the fitted final model.
+    stack_method_ : the method asked of each member.
+    oof_predictions_ : the members' columns for the training rows; NaN where there is none.
+    oof_targets_ : the labels, weights and groups of these rows."""
+
 
 class Stacking(NamedEnsemble):
     """What the stacking classifier and regressor share."""
@@ -195,33 +217,14 @@ def _final_has(method: str) -> Any:
 
 
 class StackingClassifier(ClassifierMixin, Stacking):
-    """A classifier that learns to combine other models from their out-of-fold predictions.
+    __doc__ = f"""A classifier that learns to combine other models from out-of-fold predictions.
 
     Parameters
     ----------
-    estimators : list of (name, estimator or "drop")
-    final_estimator : classifier
+    final_estimator : classifier or None
         By default logistic regression, or a random forest if text or dates are passed through.
-    cv : int, splitter, list of (train, test), "oob" or "prefit"
-        Five folds by default. The final model learns from the rows that some fold predicts.
-        "oob" takes bagged members' out-of-bag predictions, and five folds for the others.
-        "prefit" takes the members as fitted; they must not have seen the rows given to `fit`.
     stack_method : "auto", "predict_proba", "decision_function" or "predict"
-        "auto" is the first of the other three that a member has.
-    n_jobs : int or None
-        The number of cores; None is all of them.
-    passthrough : bool
-        Give the final model the columns of `X` as well; as a frame, if `X` is one.
-    verbose : int
-        Show a progress bar.
-
-    Attributes
-    ----------
-    estimators_, named_estimators_, estimator_names_ : the members fitted on all rows.
-    final_estimator_ : the fitted final model.
-    stack_method_ : the method asked of each member.
-    oof_predictions_ : the members' columns for the training rows; NaN where there is none.
-    oof_targets_ : the labels, weights and groups of these rows.
+        What each member is asked. "auto" is the first of the other three that it has.{_SHARED}
     classes_ : the labels; one array per column if `y` has several yes-or-no columns.
     """
 
@@ -281,10 +284,12 @@ class StackingClassifier(ClassifierMixin, Stacking):
 
 
 class StackingRegressor(RegressorMixin, Stacking):
-    """A regressor that learns to combine other regressors from their out-of-fold predictions.
+    __doc__ = f"""A regressor that learns to combine other regressors from out-of-fold predictions.
 
-    Parameters and attributes are those of `StackingClassifier`, without `stack_method`. The default
-    `final_estimator` is `RidgeCV`, or a random forest if text or dates are passed through.
+    Parameters
+    ----------
+    final_estimator : regressor or None
+        By default `RidgeCV`, or a random forest if text or dates are passed through.{_SHARED}
     """
 
     stack_method = "predict"

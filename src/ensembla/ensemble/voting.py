@@ -84,6 +84,7 @@ class VotingClassifier(ClassifierMixin, Voting):
     Parameters
     ----------
     estimators : list of (name, classifier or "drop")
+        The members, of any library.
     voting : "hard" or "soft"
         Count the predicted classes, or average the probabilities.
     weights : one non-negative number per member, None or "auto"
@@ -285,10 +286,17 @@ class VotingRegressor(RegressorMixin, Voting):
 
     Parameters
     ----------
+    estimators : list of (name, regressor or "drop")
+        The members, of any library.
     voting : "mean" or "median"
+        How their predictions are combined.
     weights : one non-negative number per member, None or "auto"
         "auto" learns the weights whose mean has the least squared error out of fold.
-    estimators, prefit, cv, n_jobs, verbose : as in `VotingClassifier`.
+    prefit, cv, n_jobs, verbose : as in `VotingClassifier`.
+
+    Attributes
+    ----------
+    estimators_, named_estimators_, estimator_names_ : the fitted members, and their names.
     """
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembla.kernels.arrays import Array, at
+from ensembla.kernels.arrays import Array, at, int64
 from ensembla.kernels.criteria import mean_of, total_weight
 from ensembla.kernels.growth import ENTROPY, GINI, SQUARED_ERROR, Targets
 from ensembla.kernels.hints import rolled
@@ -82,7 +82,7 @@ def _collect(screen: Screen, ranks: SparseRanks, column: int, n_rows: int) -> tu
     if _SPARSITY * n_found > n_rows:
         return 0, 0
     screen.counters[_N_FOUND] = n_found
-    low = top = np.int64(ranks.zero_ranks[at(column)])
+    low = top = int64(ranks.zero_ranks[at(column)])
     for i in range(n_found):
         rolled()
         low, top = min(low, key_of(screen.items[i])), max(top, key_of(screen.items[i]))

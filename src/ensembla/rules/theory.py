@@ -21,10 +21,10 @@ MAX_EXACT_VOTERS = 20_000
 
 
 def majority_error(n: int, error: Number | Sequence[Number], ties: Ties = "coin") -> Number:
-    """The chance that more than half of n independent voters are wrong.
+    """The chance that more than half of `n` independent voters are wrong.
 
     `error` is every voter's chance of being wrong, or a sequence of n chances. With an even n,
-    a tie counts as "right", as "wrong", or is settled by a "coin".
+    `ties` count as "right", as "wrong", or are settled by a "coin".
     """
     n = _count("n", n)
     if ties not in TIE_LOSS:
@@ -43,7 +43,10 @@ def majority_error(n: int, error: Number | Sequence[Number], ties: Ties = "coin"
 
 
 def wrong_voter_distribution(n: int, error: Number | Iterable[Number]) -> list[Any]:
-    """The chance that exactly k of n independent voters are wrong, for k = 0..n."""
+    """The chance that exactly k of `n` independent voters are wrong, for k = 0..n.
+
+    `error` is every voter's chance of being wrong, or a sequence of n chances.
+    """
     n = _count("n", n)
     given = error if isinstance(error, Iterable) else [error] * n
     errors = [_chance("error", value) for value in given]
@@ -66,7 +69,8 @@ def wrong_voter_distribution(n: int, error: Number | Iterable[Number]) -> list[A
 def voters_needed(error: Number, target: Number) -> int:
     """The fewest independent voters whose majority errs with a chance of at most `target`.
 
-    The answer is odd: with ties settled by a coin, 2m voters do no better than 2m − 1.
+    Each is wrong with the chance `error`. The answer is odd: with ties settled by a coin, 2m voters
+    do no better than 2m − 1.
     """
     error, target = _chance("error", error), _chance("target", target)
     if error <= target:
@@ -97,7 +101,7 @@ def voters_needed(error: Number, target: Number) -> int:
 def out_of_bag_probability(
     n: int | Fraction, draws: int | None = None, *, exact: bool = False
 ) -> Number:
-    """The chance (1 − 1/n)^draws that a bootstrap sample of n rows misses a given row.
+    """The chance (1 − 1/n)^draws that a bootstrap sample of `n` rows misses a given row.
 
     `draws` defaults to n, where the chance tends to 1/e. The result is a `Fraction` if n is
     one, or with `exact=True`.
@@ -113,7 +117,7 @@ def out_of_bag_probability(
 
 
 def adaboost_error_bound(errors: Iterable[Number]) -> float:
-    """Π 2√(ε(1−ε)): the most that two-class AdaBoost's training error can be after these rounds."""
+    """Π 2√(ε(1−ε)): the most that two-class AdaBoost's training error can be, by its `errors` ε."""
     bounds = adaboost.error_bounds([_chance("errors", error) for error in errors])
     return bounds[-1] if bounds else 1.0
 

@@ -13,8 +13,8 @@ from ensembla.worked.problem.reading import ProblemError, Source, naming, read
 def check(problem: Source, answers: Source, *, digits: int = DEFAULT_DIGITS) -> Printout:
     """Mark each answer as right, rounding carried forward, wrong, or following from a mistake.
 
-    Each argument is the path of a TOML file, TOML text or a mapping. `results["mistakes"]` of
-    the result names the steps that are wrong.
+    `problem` and `answers` are each the path of a TOML file, TOML text or a mapping. `digits` is
+    the number of decimals shown. `results["mistakes"]` of the result names the wrong steps.
     """
     with naming(problem):
         given = read(problem)

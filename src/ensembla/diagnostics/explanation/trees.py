@@ -13,7 +13,7 @@ _MOST_DRAWN_LEAVES = 64
 
 
 def export_text(model: Any, tree: int = 0, *, max_depth: int | None = 6) -> str:
-    """Write out a decision tree, or the tree at this position in an ensemble.
+    """Write out a decision tree, or the one at position `tree` in an ensemble.
 
     Splits below `max_depth` are left out; None shows all.
     """
@@ -32,7 +32,10 @@ def export_text(model: Any, tree: int = 0, *, max_depth: int | None = 6) -> str:
 
 
 def plot_tree(model: Any, tree: int = 0, *, max_depth: int | None = 3, ax: Any = None) -> Any:
-    """Draw a decision tree, or the tree at this position in an ensemble; return the axes."""
+    """Draw a decision tree, or the one at position `tree` in an ensemble; return the axes.
+
+    Splits below `max_depth` are left out; None shows all.
+    """
     from ensembla.plots.tree import Box, draw_tree
 
     worded, boxes = _worded(model, tree), {}

@@ -142,7 +142,7 @@ class _Roster:
     def _boosting(self, n_leaves: int, skew: bool = True, **settings: Any) -> Candidate:
         rounds = int(np.clip(self._affordable_rounds(n_leaves), *_ROUNDS))
         rate = float(np.clip(_TRAVEL / rounds, *_RATES)) * (1.5 if n_leaves <= 8 else 1)
-        usual = {
+        usual: dict[str, Any] = {
             "n_estimators": rounds,
             "learning_rate": rate,
             "max_leaf_nodes": n_leaves,
