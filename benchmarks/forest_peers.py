@@ -1,6 +1,7 @@
 """Each library's forest of 100 full trees, behind one interface.
 
-Peers get their input ready encoded, outside the clock. Ours gets the user's own frame or array.
+Ours gets the user's own frame or array, and scikit-learn the same array. Otherwise peers get their
+input ready encoded as float32, outside the clock.
 """
 
 import importlib.util
@@ -45,7 +46,7 @@ def ours(family: str, table: Table, seed: int, n_threads: int) -> Entrant:
 
 def scikit_learn(family: str, table: Table, seed: int, n_threads: int) -> Entrant:
     """With native categories wherever it supports them: up to 255 levels, and up to two classes."""
-    train, test = _train_and_batch(table.coded(), seed)
+    train, test = _train_and_batch(table.coded() if table.text_columns else table, seed)
     model = _estimator(sklearn.ensemble, family, table, n_jobs=n_threads, random_state=seed)
     few_levels = [name for name in table.text_columns if table.X[name].nunique() <= 255]
     if few_levels and not (table.is_classification and table.y.max() > 1):

@@ -69,25 +69,24 @@ class Schema:
 
     def encode(self, X: Any, owner: str = "the model", n_jobs: int | None = 1) -> Matrix:
         """Return a table as floats; see `Column` for what they mean. It may be `X` itself."""
-        return self._finite(self.encode_unchecked(X, owner, n_jobs))
+        return self._finite(_floats(self.encode_unchecked(X, owner, n_jobs)))
 
     def encode_unchecked(self, X: Any, owner: str, n_jobs: int | None) -> Matrix:
-        """Encode a table for a caller that will itself look for infinity."""
+        """Encode a table for a caller that will itself make floats of it and look for infinity."""
         table = self.align(X, owner)
         if scipy.sparse.issparse(table):
             if not self.is_plain:
                 raise ValueError("This model has category or date columns; X cannot be sparse.")
             return _sparse_floats(table)
-        few_rows = table.shape[0] <= _FEW_ROWS
         if self.is_plain and (numbers := plain_numbers(table)) is not None:
-            return _floats(numbers)
-        if few_rows:
+            return numbers
+        if table.shape[0] <= _FEW_ROWS:
             return self._encode_rows(python_rows(table))
         return _encode_columns(table, self.names, lambda at, _: self.columns[at], n_jobs)[1]
 
     def infinity_error(self, matrix: Matrix) -> ValueError:
         """Name the first infinite cell of an encoded table."""
-        rows, columns = (abs(matrix) == np.inf).nonzero()
+        rows, columns = (abs(_floats(matrix)) == np.inf).nonzero()
         return ValueError(
             f"Column {self.names[columns[0]]!r} holds infinity at row {rows[0]}. "
             "Replace it with a finite number, or with NaN if it is unknown."

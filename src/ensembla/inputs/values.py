@@ -11,7 +11,10 @@ import numpy as np
 
 
 class Coded(NamedTuple):
-    """Values as positions in a list of the distinct ones. Code -1 is a missing value."""
+    """Values as positions in a list of the distinct ones. Code -1 is a missing value.
+
+    A missing value may also stand in the list.
+    """
 
     codes: np.ndarray
     distinct: list[Any]
@@ -119,9 +122,8 @@ def _values_of_pandas(series: Any) -> Values:
     if dtype.kind == "M":
         return series.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT", "us"))
     if getattr(dtype, "storage", None) == "pyarrow" and dtype.name in ("str", "string"):
-        encoded = series.array.__arrow_array__().combine_chunks().dictionary_encode()
-        indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-        return Coded(indices.to_numpy(), encoded.dictionary.to_pylist())
+        encoded = series.array.__arrow_array__().combine_chunks().dictionary_encode("encode")
+        return Coded(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())
     try:
         codes, distinct = series.array.factorize()
     except TypeError:

@@ -169,11 +169,11 @@ def add_trees(
         member, ended = members[tree], sieve.ended
         _stream_in(nodes, members, tree, n_rows)
         n_walks = list_rows(sieve.rows, n_rows, skipped[tree], first_row)
-        sift(nodes, ranks, block, member["root"], n_walks, sieve)
-        for i in range(n_walks):
-            rolled()
-            start = (ended[i] >> SLOT_SHIFT) * width + at(member["output"])
-            ended[i] = (start << SLOT_SHIFT) | at(nodes[ended[i] & NODE_BITS]["index"])
+        sift(nodes, ranks, block, member["root"], n_walks, sieve, np.bool_(True))
+        first_output = at(member["output"])
+        for i in range(n_walks if width > 1 else 0):
+            start = (ended[i] >> SLOT_SHIFT) * width + first_output
+            ended[i] = (start << SLOT_SHIFT) | (ended[i] & NODE_BITS)
         _add_leaves(ended, n_walks, values, n_pure, hard, member["weight"], sums)
     return True
 
@@ -196,7 +196,7 @@ def find_leaves(
         _stream_in(nodes, members, tree, n_rows)
         for row in range(n_rows):
             sieve.rows[row] = row
-        sift(nodes, ranks, block, members[tree]["root"], n_rows, sieve)
+        sift(nodes, ranks, block, members[tree]["root"], n_rows, sieve, np.bool_(False))
         for i in range(n_rows):
             leaves[ended[i] >> SLOT_SHIFT, tree] = ended[i] & NODE_BITS
 

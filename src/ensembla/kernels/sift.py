@@ -23,7 +23,7 @@ from ensembla.kernels.lanes import (
 )
 from ensembla.kernels.memory import gather, on_stack
 from ensembla.kernels.nodes import COLUMN_SHIFT, IS_CATEGORY, MISSING_GOES_RIGHT
-from ensembla.kernels.walk import SLOT_SHIFT, Block, descend
+from ensembla.kernels.walk import NODE_BITS, SLOT_SHIFT, Block, descend
 from ensembla.runtime.compile import inlined, subroutine
 
 LANES = 16
@@ -84,17 +84,22 @@ def _test_levels(
 
 
 @inlined
-def _list_walks(rows: Array, start: int, size: int, node: int, walks: Array, place: int) -> None:
-    store(walks, place, (convert(load(rows, start, LANES), at) << SLOT_SHIFT) | at(node))
+def _list_walks(rows: Array, start: int, size: int, low: int, walks: Array, place: int) -> None:
+    store(walks, place, (convert(load(rows, start, LANES), at) << SLOT_SHIFT) | at(low))
     for done in range(LANES, size, LANES):
         rolled()
         slots = convert(load(rows, start + done, LANES), at)
-        store(walks, place + done, (slots << SLOT_SHIFT) | at(node))
+        store(walks, place + done, (slots << SLOT_SHIFT) | at(low))
 
 
 @subroutine
-def sift(nodes: Array, ranks: Array, block: Block, root: int, n_rows: int, sieve: Sieve) -> None:
-    """Take the first `n_rows` of `sieve.rows` to their leaves, and list the walks in `ended`."""
+def sift(
+    nodes: Array, ranks: Array, block: Block, root: int, n_rows: int, sieve: Sieve, by_index: bool
+) -> None:
+    """Take the first `n_rows` of `sieve.rows` to their leaves, and list the walks in `ended`.
+
+    Each holds its leaf's position or, if `by_index`, the index of its value.
+    """
     rows, groups, room = sieve.rows, sieve.groups, len(sieve.rows) // 4
     groups[0, 0, 0], groups[0, 0, 1], groups[0, 0, 2] = root, 0, n_rows
     fewest = FEWEST_ROWS if block.row_step == 1 else n_rows + 1
@@ -110,7 +115,8 @@ def sift(nodes: Array, ranks: Array, block: Block, root: int, n_rows: int, sieve
             is_leaf = node["child"] == 0
             if is_leaf | (size < fewest):
                 walks = sieve.ended if is_leaf else sieve.queue
-                _list_walks(rows, start, size, position, walks, n_ended if is_leaf else n_queued)
+                low = int64(node["index"]) if is_leaf & by_index else position
+                _list_walks(rows, start, size, low, walks, n_ended if is_leaf else n_queued)
                 n_ended, n_queued = n_ended + is_leaf * size, n_queued + (1 - is_leaf) * size
                 continue
             left, first_left, first_right = position + int64(node["child"]), lefts, rights
@@ -133,7 +139,11 @@ def sift(nodes: Array, ranks: Array, block: Block, root: int, n_rows: int, sieve
             _note(following, n_following + at(1), left + 1, first_right, rights)
             n_following += at(2)
         n_groups = int64(n_following)
-    descend(nodes, ranks, block, sieve.queue, n_queued, sieve.ended[n_ended:])
+    walked = sieve.ended[n_ended:]
+    descend(nodes, ranks, block, sieve.queue, n_queued, walked)
+    for i in range(n_queued if by_index else 0):
+        rolled()
+        walked[i] = (walked[i] & ~NODE_BITS) | at(nodes[walked[i] & NODE_BITS]["index"])
 
 
 @inlined

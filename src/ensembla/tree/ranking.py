@@ -1,5 +1,6 @@
 """Rank every column once, exactly; all trees then compare small integers."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ensembla.kernels.keys import Columns, DenseRanks, SparseRanks
 from ensembla.kernels.ranking import COUNTING_RANGE, rank_by_counting, rank_by_order
 from ensembla.runtime.threads import even_slices, run_tasks
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 16
 _NARROW_RANKS = 1 << 16
 
 
@@ -32,9 +33,11 @@ def rank_table(
     seats = np.empty(n_rows, np.uint32)
     seats[order] = np.arange(n_rows, dtype=np.uint32)
     narrow = np.empty((n_columns, n_rows), np.uint16)
-    n_ranks = np.empty(n_columns, np.int64)
+    n_ranks, value_starts = np.empty((2, n_columns), np.int64)
+    # It grows in place, so the values, which can be as large as the table, are never held twice.
+    kept, keeping = bytearray(), threading.Lock()
 
-    def rank_block(span: slice) -> tuple[np.ndarray, np.ndarray | None]:
+    def rank_block(span: slice) -> np.ndarray | None:
         block = np.array(matrix[:, span].T, dtype=np.float64, order="C")
         ranks, values = _rank_columns(block, seats, n_ranks[span])
         for column in np.flatnonzero(n_levels[span]):
@@ -44,15 +47,19 @@ def rank_table(
         narrow[span] = ranks
         fits = max(n_ranks[span].max(), n_levels[span].max() + 1) <= _NARROW_RANKS
         used = np.arange(n_ranks[span].max()) < n_ranks[span, None]
-        return values[:, : used.shape[1]][used], None if fits else ranks
+        distinct = values[:, : used.shape[1]][used]
+        with keeping:
+            value_starts[span] = len(kept) // distinct.itemsize + _starts(n_ranks[span])[:-1]
+            kept.extend(distinct.data)
+        return None if fits else ranks
 
     spans = even_slices(n_columns, -(-matrix.size // _BLOCK_CELLS))
     blocks = run_tasks(rank_block, spans, n_threads)
-    columns = Columns(np.concatenate([values for values, _ in blocks]), _starts(n_ranks), *levels)
-    if all(ranks is None for _, ranks in blocks):
+    columns = Columns(np.frombuffer(kept), value_starts, *levels)
+    if all(ranks is None for ranks in blocks):
         return RankedTable(DenseRanks(narrow, np.empty((0, 0), np.uint32)), columns)
     wide = np.empty((n_columns, n_rows), np.uint32)
-    for span, (_, ranks) in zip(spans, blocks, strict=True):
+    for span, ranks in zip(spans, blocks, strict=True):
         wide[span] = narrow[span] if ranks is None else ranks
     return RankedTable(DenseRanks(np.empty((0, 0), np.uint16), wide), columns)
 
