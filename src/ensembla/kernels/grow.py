@@ -282,11 +282,15 @@ def grow_trees(
         for column in range(len(bench.candidates)):
             bench.candidates[n_candidates] = column
             n_candidates += len(allowed_columns) == 0 or allowed_columns[tree, column]
-            if columns.category_numbers[column] >= 0:
+            if columns.own_columns[column] >= 0:
                 gather_keys(ranks, column, bench.own, -1, rows, keys)
                 table = bench.level_keys[level_starts[column] : level_starts[column + 1]]
                 order_levels(levels, keys, noise, bench.stream, work.items, work.tallies, table)
-                _keep_keys(bench.own, columns.category_numbers[column], rows, keys, table)
+                _keep_keys(bench.own, columns.own_columns[column], rows, keys, table)
+            else:
+                for rank in range(level_starts[column + 1] - level_starts[column]):
+                    rolled()
+                    bench.level_keys[level_starts[column] + rank] = rank
         for entry in range(n_ranks):
             grown.level_ranks[grown.ends[LEVEL_RANKS] + entry] = bench.level_keys[entry]
         n_nodes = _grow_nodes(

@@ -46,13 +46,14 @@ class Columns(NamedTuple):
 
     A category's ranks are its level codes plus 1, and it takes one more entry than it has levels
     from `level_starts[column]` on in each tree's table of keys. Other columns take none.
-    `category_numbers` counts the categories from 0, and is -1 for other columns.
+    `own_columns` counts from 0 the categories whose levels each tree puts in its own order, and is
+    -1 for other columns. Two levels need no order.
     """
 
     values: Array
     value_starts: Array
     level_starts: Array
-    category_numbers: Array
+    own_columns: Array
 
 
 @inlined

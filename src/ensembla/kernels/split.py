@@ -60,7 +60,7 @@ class Split(NamedTuple):
 
 @inlined
 def _is_category(columns: Columns, column: int) -> bool:
-    return columns.category_numbers[at(column)] >= 0
+    return columns.level_starts[at(column + 1)] > columns.level_starts[at(column)]
 
 
 @inlined
@@ -138,7 +138,7 @@ def find_split(
         candidates[drawn], candidates[at(place)] = candidates[at(place)], column
         holder = 1 - best.holder
         keys = bench.keys[at(holder)]
-        own_column = columns.category_numbers[at(column)]
+        own_column = columns.own_columns[at(column)]
         low, top = collect(bench.screen, ranks, column, n_rows)
         ruled_out = low > 0 and (
             low == top

@@ -181,7 +181,7 @@ class Grower:
         )
 
     def _own_keys(self) -> DenseRanks:
-        n_categories = max(1, self.table.columns.category_numbers.max() + 1)
+        n_categories = max(1, self.table.columns.own_columns.max() + 1)
         wide = isinstance(self.table.ranks, DenseRanks) and len(self.table.ranks.wide) > 0
         return DenseRanks(
             np.empty((n_categories * (not wide), len(self.bags.units)), np.uint16),

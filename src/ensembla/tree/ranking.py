@@ -25,8 +25,8 @@ def rank_table(
     matrix: Matrix, n_levels: np.ndarray, order: np.ndarray, n_threads: int
 ) -> RankedTable:
     """Rank an encoded table. Row i of the result is row `order[i]` of `matrix`."""
-    is_category = n_levels > 0
-    levels = _starts((n_levels + 1) * is_category), np.cumsum(is_category) * is_category - 1
+    ordered = n_levels > 2
+    levels = _starts((n_levels + 1) * (n_levels > 0)), np.cumsum(ordered) * ordered - 1
     if not isinstance(matrix, np.ndarray):
         return _rank_sparse(matrix.tocsr()[order].tocsc(), levels)
     n_rows, n_columns = matrix.shape
