@@ -1,8 +1,9 @@
 """Bagging, stacking and voting against scikit-learn, and Breiman's 1996 bagging experiment."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ def stacking(options: Any) -> None:
 
 
 def foreign_members(options: Any) -> None:
-    columns = "ensemble", "n_jobs", "our fit, s", "fit", "predict", "equal predictions"
+    columns = "ensemble", "n_jobs", "fit", "predict", "one row", "equal predictions"
     print_header("The same scikit-learn members: times faster than scikit-learn", *columns)
     X, codes = make_classification(6_000, 20, n_informative=8, n_classes=3, random_state=0)
     y = np.array(["red", "green", "blue"], dtype=object)[codes]
@@ -84,17 +85,27 @@ def foreign_members(options: Any) -> None:
     }
     for name, (family, first, parameters) in cases.items():
         for n_jobs in (None, options.threads):
-            fits, predicts, predictions = [], [], []
-            for library in (ensembla, ensemble):
-                model = getattr(library, f"{family}Classifier")(first, n_jobs=n_jobs, **parameters)
-                fit = partial(model.fit, X, y)
-                fit()
-                fits.append(best_time(fit, 0.7)[0])
-                seconds, predicted = best_time(partial(model.predict, X), 0.1)
-                predicts.append(seconds)
-                predictions.append(predicted)
-            equal = "other draws" if family == "Bagging" else f"{np.equal(*predictions).mean():.2%}"
-            print_row(name, n_jobs, fits[0], fits[1] / fits[0], predicts[1] / predicts[0], equal)
+            models = [
+                getattr(library, f"{family}Classifier")(first, n_jobs=n_jobs, **parameters)
+                for library in (ensembla, ensemble)
+            ]
+            fit = _times_faster([partial(model.fit, X, y) for model in models], 1.5)
+            asked = [
+                _times_faster([partial(model.predict, rows) for model in models], 0.2)
+                for rows in (X, X[:1])
+            ]
+            same = np.equal(*(model.predict(X) for model in models)).mean()
+            equal = "other draws" if family == "Bagging" else f"{same:.2%}"
+            print_row(name, n_jobs, fit, *asked, equal)
+
+
+def _times_faster(ours_and_theirs: list[Callable[[], Any]], budget: float) -> float:
+    """Take turns, since the two differ by less than the machine's speed drifts."""
+    rounds = []
+    while len(rounds) < 3 or np.sum(rounds) < budget:
+        rounds.append([timeit(work, number=1) for work in ours_and_theirs])
+    ours, theirs = np.min(rounds, axis=0)
+    return float(theirs / ours)
 
 
 class _Recorded(ClassifierMixin, BaseEstimator):
