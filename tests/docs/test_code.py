@@ -25,10 +25,17 @@ def steps(page):
         if token.type != "fence":
             continue
         if token.info == "python":
+            refuse_addresses(token.content, page)
             yield compile("\n" * (token.map[0] + 1) + token.content, page, "exec")
         elif token.info in ("sh", "console") and not before.content.startswith("<!-- not run:"):
             for arguments in COMMAND.findall(token.content.replace("\\\n", " ")):
+                refuse_addresses(arguments, page)
                 yield shlex.split(arguments, comments=True)
+
+
+def refuse_addresses(code, page):
+    if "://" in code or "--scheduler" in code:
+        raise ValueError(f"{page} names an address in code that is run, but tests dial nobody.")
 
 
 @pytest.mark.parametrize(
