@@ -165,7 +165,7 @@ def _compare_adaboost(train: Table, test: Table, depth: int, n_threads: int) -> 
     )
     member = getattr(tree, f"DecisionTree{role}")(max_depth=depth)
     theirs = getattr(ensemble, f"AdaBoost{role}")(member, n_estimators=n_rounds, random_state=0)
-    ours.fit(X[:500], train.y[:500]).predict(X_test)
+    ours.fit(X[:2100], train.y[:2100]).predict(X_test)
     fit = [best_time(partial(m.fit, X, train.y), 0.1)[0] / len(m) for m in (ours, theirs)]
     our_seconds = fit[0] * len(ours)
     *_, predicted = islice(ours.staged_predict(X_test), n_rounds)

@@ -146,6 +146,14 @@ def test_very_uneven_weights_lose_no_precision():
     np.testing.assert_allclose(model.fit(X, y, weights).predict(X), y, atol=1e-7)
 
 
+def test_one_row_among_millions_keeps_its_precision():
+    X, y = np.zeros((3_000_000, 1), np.float32), np.tile([0.1, 0.3], 1_500_000)
+    X[-1], y[-1] = 1, 0.2001
+    model = GradientBoostingRegressor(n_estimators=3, min_samples_leaf=1, **PLAIN)
+    predicted = model.set_params(learning_rate=1.0).fit(X, y).predict([[0], [1]])
+    np.testing.assert_allclose(predicted, [y[:-1].mean(), y[-1]], rtol=1e-9)
+
+
 def test_weights_as_shares_and_rows_of_weight_zero():
     X, y = make_friedman1(300, random_state=0)
     model = GradientBoostingRegressor(n_estimators=10, random_state=0)

@@ -106,9 +106,11 @@ class GradientBoosting(TableEstimator):
         bins = choose_bins(data.X, level_counts, bin_limit(self.max_bins), n_threads)
         total_weight = len(data) if data.weights is None else data.weights.sum()
         planner, objective = self._plan(bins, loss, len(data), total_weight, seed)
-        rows = data.X, data.y, data.weights
-        shard = GradientShard(bins, *rows, objective, planner.max_nodes, n_threads)
-        self._boost(LocalGrower(planner, shard), loss, watch, data.weights)
+        weights, n_nodes = data.weights, planner.max_nodes
+        shard = GradientShard(bins, data.X, data.y, weights, objective, n_nodes, n_threads)
+        # A frame's encoded copy is several times the size of its bins.
+        del matrix, data
+        self._boost(LocalGrower(planner, shard), loss, watch, weights)
         return self
 
     def _plan(
