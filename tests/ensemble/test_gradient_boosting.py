@@ -148,9 +148,9 @@ def test_very_uneven_weights_lose_no_precision():
 
 def test_one_row_among_millions_keeps_its_precision():
     X, y = np.zeros((3_000_000, 1), np.float32), np.tile([0.1, 0.3], 1_500_000)
-    X[-1], y[-1] = 1, 0.2001
+    X[-1], y[-1] = np.nan, 0.2001
     model = GradientBoostingRegressor(n_estimators=3, min_samples_leaf=1, **PLAIN)
-    predicted = model.set_params(learning_rate=1.0).fit(X, y).predict([[0], [1]])
+    predicted = model.set_params(learning_rate=1.0).fit(X, y).predict(X[-2:])
     np.testing.assert_allclose(predicted, [y[:-1].mean(), y[-1]], rtol=1e-9)
 
 
