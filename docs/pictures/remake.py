@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from ensembla import GradientBoostingRegressor
 from ensembla.worked.document.model import Figure
 from ensembla.worked.methods import work
+from ensembla.worked.pictures.axes import Axis
+from ensembla.worked.pictures.curves import Curve, chart
 from ensembla.worked.pictures.shapes import Drawing
 from ensembla.worked.pictures.svg import pixels, to_svg
 from ensembla.worked.problem.reading import read
@@ -32,6 +37,28 @@ def picture(name: str) -> str:
     return side_by_side([drawings[title] for title in TITLES[name]])
 
 
+def gradient_boosting() -> str:
+    """The example that its page works by hand, and where more rounds lead."""
+    x, y = np.array([[1.0], [2], [3], [4]]), [1, 3, 7, 13]
+    model = GradientBoostingRegressor(
+        n_estimators=8, learning_rate=0.5, max_depth=1, l2_regularization=0, subsample=1
+    ).fit(x, y)
+    stages = [np.full(len(y), model.baseline_), *model.staged_predict(x)]
+    points = list(zip(x[:, 0], y, strict=True))
+    axes = Axis("x", 0.5, 4.5, whole_ticks=True), Axis("score", 0, 14)
+    drawings = []
+    for last in (1, 2, 8):
+        before, after = steps(stages[last - 1]), steps(stages[last])
+        curves = [Curve("after", after), Curve("y", points[:1], dots=points)]
+        curves.append(Curve("before", before, dashed=True))
+        drawings.append(chart(f"Round {last}", *axes, curves))
+    return side_by_side(drawings)
+
+
+def steps(scores: np.ndarray) -> list[tuple[float, float]]:
+    return [(x + side, score) for x, score in enumerate(scores, 1) for side in (-0.5, 0.5)]
+
+
 def side_by_side(drawings: list[Drawing]) -> str:
     """On a white card, which reads the same on a light page and on a dark one."""
     sizes = [pixels(drawing) for drawing in drawings]
@@ -46,5 +73,6 @@ def side_by_side(drawings: list[Drawing]) -> str:
 
 
 if __name__ == "__main__":
-    for name in TITLES:
-        (HERE / f"{name}.svg").write_text(picture(name), encoding="utf-8")
+    pictures = {name: picture(name) for name in TITLES} | {"gradient-boosting": gradient_boosting()}
+    for name, text in pictures.items():
+        (HERE / f"{name}.svg").write_text(text, encoding="utf-8")
