@@ -65,16 +65,18 @@ def default_settings(options: Any) -> None:
 def adaboost(options: Any) -> None:
     columns = "table", "shape", "depth", "our fit, s", "fit", "predict", "score", "against theirs"
     print_header("AdaBoost: times faster than scikit-learn", *columns, "rounds compared")
-    large = []
+    large: dict[int, list[list[float]]] = {}
     for table in _sized_tables(options):
         numeric = table.coded()
         train, test = replace(numeric, X=numeric.X.fillna(-1)).split()
-        ratios = [_compare_adaboost(train, test, depth, options.threads) for depth in (1, 3)]
-        large += ratios if len(table.y) >= 5_000 else []
-    if large:
-        fit, predict, gaps = zip(*large, strict=True)
+        for depth in (1, 3):
+            ratios = _compare_adaboost(train, test, depth, options.threads)
+            if len(table.y) >= 5_000:
+                large.setdefault(depth, []).append(ratios)
+    for depth, rows in large.items():
+        fit, predict, gaps = zip(*rows, strict=True)
         means = geometric_mean(fit), geometric_mean(predict), "", f"{np.mean(gaps):+.3f}", ""
-        print_row("**mean, from 5,000 rows**", "", "", "", *means)
+        print_row("**mean, from 5,000 rows**", "", depth, "", *means)
 
 
 def _sized_tables(options: Any) -> Iterator[Table]:
