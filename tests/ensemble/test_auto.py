@@ -218,17 +218,33 @@ def test_a_row_of_weight_0_is_absent():
     assert weights[model.held_out_.rows].all()
 
 
-def test_a_time_limit_shrinks_and_skips_members(monkeypatch):
-    """On a clock where every tree, round or step takes 10 ms."""
+def use_clock(monkeypatch, cost):
+    """Make time pass only in fits, by `cost(estimator)` each."""
     clock, fit_member = [0.0], trials.fit_member
 
     def slow_fit(estimator, *arguments):
-        clock[0] += 0.01 * getattr(estimator, "n_estimators", getattr(estimator, "effort", 0))
+        clock[0] += cost(estimator)
         return fit_member(estimator, *arguments)
 
     monkeypatch.setattr(trials, "fit_member", slow_fit)
     for module in ("trials", "base"):
         monkeypatch.setattr(f"ensembla.ensemble.auto.{module}.perf_counter", lambda: clock[0])
+    return clock
+
+
+def test_compiling_is_not_taken_for_the_cost_of_every_fit(monkeypatch):
+    costs = iter([20.0])
+    use_clock(monkeypatch, lambda _: next(costs, 1e-4))
+    X, y = mixed_table()
+    limited = regressor(time_limit=30, n_jobs=1).fit(X, y)
+    np.testing.assert_array_equal(limited.predict(X), regressor().fit(X, y).predict(X))
+
+
+def test_a_time_limit_shrinks_and_skips_members(monkeypatch):
+    """On a clock where every tree, round or step takes 10 ms."""
+    clock = use_clock(
+        monkeypatch, lambda each: 0.01 * getattr(each, "n_estimators", getattr(each, "effort", 0))
+    )
     X, y = mixed_table()
     model = regressor(members=None, metric="r2", time_limit=10, n_jobs=1).fit(X, y)
     assert 5 < clock[0] <= 10
@@ -256,7 +272,7 @@ def test_tiny_tables_and_classes_of_one_row(n_rows, hint):
     extras = {hint: np.arange(n_rows) * 3 // n_rows} if hint else {}
     for model in classifier(members=None), classifier(metric="f1"), classifier(metric="roc_auc"):
         np.testing.assert_allclose(model.fit(X, y, **extras).predict_proba(X).sum(axis=1), 1)
-    assert np.isfinite(regressor(members=None).fit(X, y, **extras).predict(X)).all()
+    assert np.isfinite(regressor(members=None, time_limit=1e6).fit(X, y, **extras).predict(X)).all()
 
 
 @pytest.mark.parametrize(

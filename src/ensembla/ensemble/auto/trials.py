@@ -20,6 +20,7 @@ from ensembla.ensemble.training import Training
 _REFIT_GROWTH = 1.3
 # Under a time limit, one candidate may use this share of what is left.
 _TIME_SHARE = 0.6
+_WARM_UP_ROWS = 500
 # With too few rows to stop on, a booster runs for a fixed number of rounds.
 _LEAST_TO_STOP_ON = 40
 _BLIND_ROUNDS = 60
@@ -130,14 +131,21 @@ class Trials:
             seconds_per_fit = share * (deadline - perf_counter()) / (n_folds + _REFIT_GROWTH**2)
             if tried and seconds_per_fit <= probe_seconds / 2:
                 break
-            probe = Trial(candidate.settled(candidate.least_effort), self.schedule.folds[-1])
-            probe_seconds = dispatch([probe], self.data, None)[0].seconds
+            probe_seconds = self._least_seconds(candidate)
             if tried and seconds_per_fit < probe_seconds:
                 continue
             start = perf_counter()
             tried += self.run([candidate.within(max(1.0, seconds_per_fit / probe_seconds))])
             deadline -= (perf_counter() - start) / n_folds * _REFIT_GROWTH**2
         return tried
+
+    def _least_seconds(self, candidate: Candidate) -> float:
+        """Time its least effort on the largest fold."""
+        least, fold = candidate.settled(candidate.least_effort), self.schedule.folds[-1]
+        # A first fit also imports, loads or compiles code, which later fits do not pay for.
+        few = Fold(fold.train[:: 1 + len(fold.train) // _WARM_UP_ROWS], fold.test[:1])
+        dispatch([Trial(least, few)], self.data, None)
+        return dispatch([Trial(least, fold)], self.data, None)[0].seconds
 
 
 def refit(candidates: Sequence[Candidate], data: Training, verbose: bool | int) -> list[Result]:
