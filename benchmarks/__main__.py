@@ -14,6 +14,7 @@ SUITES = [
     "boosting",
     "combining",
     "auto",
+    "auto_honesty",
     "auto_million",
     "diagnostics",
     "distributed",

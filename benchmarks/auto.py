@@ -32,21 +32,20 @@ class Outcome(NamedTuple):
 def run(options: Any) -> None:
     print_header(
         "Automatic ensemble: held-out loss, and seconds to fit",
-        *("table", "rows", "own estimate", "loss", "s", "loss / AutoGluon", "AutoGluon s"),
-        *("loss / CatBoost", "CatBoost s"),
+        *("table", "rows", "own estimate", "loss", "gap", "s"),
+        *("loss / AutoGluon", "AutoGluon s", "loss / CatBoost"),
     )
     outcomes = []
     for table in load_tables(options, generated=False):
         if table.name in TUNED_ON and not options.tables:
             continue
         train, test = table.split()
-        ours, estimate = _ours(train, test, options.threads)
+        ours, estimate, gap = _ours(train, test, options.threads)
         gluon = _peer(_autogluon, bool(options.autogluon), train, test, options)
         cat = _peer(_catboost, not options.no_catboost, train, test, options)
         print_row(
-            *(table.name, f"{len(table.y):,}", estimate, f"{ours.loss:.5g}", ours.seconds),
-            *(f"{ours.loss / gluon.loss:.3f}", gluon.seconds),
-            *(f"{ours.loss / cat.loss:.3f}", cat.seconds),
+            *(table.name, f"{len(table.y):,}", estimate, f"{ours.loss:.4g}", gap, ours.seconds),
+            *(f"{ours.loss / gluon.loss:.3f}", gluon.seconds, f"{ours.loss / cat.loss:.3f}"),
         )
         outcomes.append([ours, gluon, cat])
     _print_targets(*np.array(outcomes).transpose(1, 2, 0))
@@ -59,7 +58,7 @@ def _peer(
     test: Table,
     options: Any,
 ) -> Outcome:
-    """The peers take ten times as long as we do, so `--peers` keeps their outcomes for reuse."""
+    """The peers take most of the time, so `--peers` keeps their outcomes for reuse."""
     key = f"{fit.__name__.strip('_')}, {train.name}, {len(train.y)} rows, {options.threads} threads"
     kept = json.loads(options.peers.read_text()) if options.peers and options.peers.exists() else {}
     if wanted and key not in kept:
@@ -89,7 +88,7 @@ def _loss(train: Table, test: Table, outputs: np.ndarray) -> float:
     return log_loss(np.searchsorted(np.unique(train.y), test.y[known]), outputs[known], None)
 
 
-def _measure(model: Any, train: Table, test: Table) -> Outcome:
+def measure(model: Any, train: Table, test: Table) -> Outcome:
     start = perf_counter()
     model.fit(train.X, train.y)
     seconds = perf_counter() - start
@@ -97,14 +96,26 @@ def _measure(model: Any, train: Table, test: Table) -> Outcome:
     return Outcome(_loss(train, test, outputs), seconds)
 
 
-def _ours(train: Table, test: Table, n_threads: int) -> tuple[Outcome, str]:
+def make_ours(train: Table, n_threads: int, **settings: Any) -> Any:
     role = "Classifier" if train.is_classification else "Regressor"
-    model = getattr(ensembla, f"AutoEnsemble{role}")(random_state=0, n_jobs=n_threads)
+    return getattr(ensembla, f"AutoEnsemble{role}")(random_state=0, n_jobs=n_threads, **settings)
+
+
+def own_estimate(model: Any) -> str:
+    line = model.leaderboard_[0]
+    return f"{line['score']:.4g} ± {line['uncertainty']:.2g}"
+
+
+def _ours(train: Table, test: Table, n_threads: int) -> tuple[Outcome, str, str]:
+    """Return the outcome, the model's own estimate, and their gap in standard errors."""
+    model = make_ours(train, n_threads)
     # Imports and loading of kernels are left out of the time, as AutoGluon's imports are.
     few = train.take(np.arange(min(60, len(train.y))))
     model.fit(few.X, few.y)
-    outcome, line = _measure(model, train, test), model.leaderboard_[0]
-    return outcome, f"{line['score']:.4g} ± {line['uncertainty']:.2g}"
+    outcome, line = measure(model, train, test), model.leaderboard_[0]
+    # Both figures are uncertain, each by the root of its number of rows.
+    error = line["uncertainty"] * np.sqrt(1 + len(model.held_out_.rows) / len(test.y))
+    return outcome, own_estimate(model), f"{(outcome.loss - line['score']) / error:+.1f}"
 
 
 def _catboost(train: Table, test: Table, options: Any) -> Outcome:
@@ -116,7 +127,7 @@ def _catboost(train: Table, test: Table, options: Any) -> Outcome:
     family = catboost.CatBoostClassifier if train.is_classification else catboost.CatBoostRegressor
     quiet = {"verbose": 0, "allow_writing_files": False}
     model = family(cat_features=train.text_columns, thread_count=options.threads, **quiet)
-    return _measure(model, without_gaps(train), without_gaps(test))
+    return measure(model, without_gaps(train), without_gaps(test))
 
 
 def _autogluon(train: Table, test: Table, options: Any) -> Outcome:

@@ -1,7 +1,7 @@
 """`ensembla fit`, with no options, on a million generated rows: its time and its peak memory."""
 
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,25 +15,38 @@ import pandas as pd
 from benchmarks.measure import print_header, print_row
 
 _ROWS = 1_000_000
+# The target, the column that would give it away, and whether to write a report.
+_RUNS = [("label", "amount", False), ("label", "amount", True), ("amount", "label", False)]
 
 
 def run(options: Any) -> None:
     print_header(
         "A million rows of 25 numbers and 3 categories (target: minutes, within 4 GB)",
-        *("target", "seconds", "peak GB so far", "model MB", "score", "best member", "baseline"),
+        *("target", "--report", "seconds", "peak GB", "model MB"),
+        *("score", "best member", "baseline"),
     )
     with tempfile.TemporaryDirectory() as folder:
         table, model = Path(folder, "table.parquet"), Path(folder, "model")
         _make_table().to_parquet(table)
-        for target, other in (("label", "amount"), ("amount", "label")):
+        for target, other, reports in _RUNS:
             command = ["fit", table, "--target", target, "--drop", other, "-o", model, "--json"]
-            start = perf_counter()
-            printed = subprocess.check_output([sys.executable, "-m", "ensembla", *command])
-            seconds = perf_counter() - start
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-            lines = json.loads(printed)["leaderboard"]
-            scores = (f"{lines[at]['score']:.4f}" for at in (0, 1, -1))
-            print_row(target, seconds, peak, model.stat().st_size / 1e6, *scores)
+            report = ["--report", Path(folder, "report.html")] if reports else []
+            seconds, peak, result = _run_command([*command, *report])
+            scores = (f"{result['leaderboard'][at]['score']:.4f}" for at in (0, 1, -1))
+            size = model.stat().st_size / 1e6
+            print_row(target, "yes" if reports else "no", seconds, peak, size, *scores)
+
+
+def _run_command(arguments: list[Any]) -> tuple[float, float, dict[str, Any]]:
+    """Return its seconds, its peak memory in GB and what it printed."""
+    start = perf_counter()
+    command = [sys.executable, "-m", "ensembla", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, json.loads(printed)
 
 
 def _make_table() -> pd.DataFrame:
