@@ -1,4 +1,4 @@
-"""`ensembla fit`, with no options, on a million generated rows: its time and its peak memory."""
+"""`ensembla fit` on a million generated rows: its time and its peak memory."""
 
 import json
 import os
@@ -15,33 +15,37 @@ import pandas as pd
 from benchmarks.measure import print_header, print_row
 
 _ROWS = 1_000_000
-# The target, the column that would give it away, and whether to write a report.
-_RUNS = [("label", "amount", False), ("label", "amount", True), ("amount", "label", False)]
+# The target, the column that would give it away, and further options.
+_RUNS = [
+    ("label", "amount", ""),
+    ("label", "amount", "--report report.html"),
+    ("amount", "label", ""),
+    ("label", "amount", "--time-limit 20"),
+]
 
 
 def run(options: Any) -> None:
     print_header(
         "A million rows of 25 numbers and 3 categories (target: minutes, within 4 GB)",
-        *("target", "--report", "seconds", "peak GB", "model MB"),
+        *("target", "options", "seconds", "peak GB", "model MB"),
         *("score", "best member", "baseline"),
     )
     with tempfile.TemporaryDirectory() as folder:
         table, model = Path(folder, "table.parquet"), Path(folder, "model")
         _make_table().to_parquet(table)
-        for target, other, reports in _RUNS:
+        for target, other, extras in _RUNS:
             command = ["fit", table, "--target", target, "--drop", other, "-o", model, "--json"]
-            report = ["--report", Path(folder, "report.html")] if reports else []
-            seconds, peak, result = _run_command([*command, *report])
+            seconds, peak, result = _run_command([*command, *extras.split()], folder)
             scores = (f"{result['leaderboard'][at]['score']:.4f}" for at in (0, 1, -1))
             size = model.stat().st_size / 1e6
-            print_row(target, "yes" if reports else "no", seconds, peak, size, *scores)
+            print_row(target, extras, seconds, peak, size, *scores)
 
 
-def _run_command(arguments: list[Any]) -> tuple[float, float, dict[str, Any]]:
+def _run_command(arguments: list[Any], folder: str) -> tuple[float, float, dict[str, Any]]:
     """Return its seconds, its peak memory in GB and what it printed."""
     start = perf_counter()
     command = [sys.executable, "-m", "ensembla", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=folder) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
