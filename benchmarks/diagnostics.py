@@ -124,9 +124,9 @@ def _importance(options: Any) -> None:
         loss, scoring = "rmse", "neg_root_mean_squared_error"
         if test.is_classification:
             loss, scoring = "error", "accuracy"
-        our_time, found = best_time(
-            partial(diagnostics.permutation_importance, ours, *data, loss=loss)
-        )
+        measure = partial(diagnostics.permutation_importance, ours, *data, loss=loss)
+        measure(max_rows=2)  # compiles
+        our_time, found = best_time(measure)
         # Its threads cost more than they gain on calls this short, so the better of both counts.
         shuffle = partial(inspection.permutation_importance, theirs, *data, scoring=scoring)
         calls = {
@@ -171,6 +171,7 @@ def _contributions(options: Any) -> None:
             (partial(diagnostics.feature_contributions, boosted), X),
             (partial(light.booster_.predict, pred_contrib=True, num_threads=options.threads), X),
         ]
+        diagnostics.feature_contributions(ours, X[:1])  # compiles
         a, b, c, d = (1000 * best_time(partial(work, rows))[0] / len(rows) for work, rows in works)
         print_row(test.name, a, b, b / a, c, d, d / c)
 

@@ -144,7 +144,7 @@ def test_a_member_that_refuses_made_up_rows_is_checked_on_given_ones():
 
 
 def test_default_stacks_do_without_skl2onnx(monkeypatch):
-    monkeypatch.delattr(converted, "_skl2onnx")
+    monkeypatch.delattr(converted, "import_skl2onnx")
     for name in ("StackingClassifier", "StackingRegressor"):
         assert_same_in_onnx(zoo.fitted(name), zoo.table()[0])
 
@@ -152,7 +152,7 @@ def test_default_stacks_do_without_skl2onnx(monkeypatch):
 def test_importing_skl2onnx_leaves_scikit_learn_as_it_was():
     program = (
         "import sklearn.linear_model as m; from ensembla.files.onnx import converted;"
-        "before = dict(vars(m)); converted._skl2onnx(); assert vars(m) == before"
+        "before = dict(vars(m)); converted.import_skl2onnx(); assert vars(m) == before"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 

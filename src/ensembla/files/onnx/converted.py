@@ -54,7 +54,7 @@ def _graph(
     model: Any, method: str, table: Table, precision: type
 ) -> tuple[onnx.GraphProto, list[Tensor]]:
     """Return skl2onnx's graph, and what to give it."""
-    skl2onnx = _skl2onnx()
+    skl2onnx = import_skl2onnx()
     types = skl2onnx.common.data_types
     numbers = types.DoubleTensorType if precision is np.float64 else types.FloatTensorType
     declared, inputs = [], []
@@ -104,7 +104,7 @@ def _codes(labels: Tensor, classes: np.ndarray) -> Tensor:
 
 
 @cache
-def _skl2onnx() -> ModuleType:
+def import_skl2onnx() -> ModuleType:
     """Import it with stand-ins for withdrawn classes. No model can be of these, and none stays."""
     present = vars(sklearn.linear_model)
     stand_ins = {name: type(name, (), {}) for name in _WITHDRAWN if name not in present}
