@@ -42,7 +42,7 @@ def test_from_exercise_to_marks(folder, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("solve p.toml -o p.toml --format text", "is an input"),
+        ("solve p.toml -o p.toml --format text", "own input"),
         ("check p.toml p.toml --blank", "exists"),
         ("exercise vote -o p.toml", "exists"),
         ("solve p.toml -o s.pdf", "run pdflatex"),

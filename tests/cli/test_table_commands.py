@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import os
 import subprocess
 import sys
@@ -20,23 +19,6 @@ from ensembla.files.tables import delimited
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 FOREST = "--method", "forest"
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    """Run a command in an empty folder; give what it printed, or its one line of error."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, fails=False):
-        status = run([str(each) for each in arguments])
-        out, err = capsys.readouterr()
-        assert (status != 0) == fails, err
-        if fails:
-            assert err.count("ensembla: ") == 1
-            return err.splitlines()[-1]
-        return json.loads(out) if "--json" in arguments else out
-
-    return command
 
 
 @pytest.fixture(scope="module")
@@ -162,6 +144,29 @@ def test_evaluate_on_new_rows_with_gaps_strangers_and_weights(command, frame):
     assert result["score"]["model"]["accuracy"] == pytest.approx(expected)
     assert (result["rows_without_target"], result["includes_training_rows"]) == (1, False)
     assert "'EMPEROR'" in result["notes"][-1]
+
+
+def test_evaluate_notices_a_part_of_the_training_rows_but_not_repeats_by_chance(command):
+    random = np.random.default_rng(0)
+    for levels, is_noticed in ((10**6, True), (12, False)):
+        table = pd.DataFrame(random.integers(levels, size=(6000, 3))).add_prefix("x")
+        table["y"] = random.choice(["p", "q"], 6000)
+        table[:3000].to_csv("t.csv", index=False)
+        command("fit", "t.csv", "--target", "y", "--method", "tree", "-o", "m")
+        parts = [(table[:150], is_noticed), (table[2700:3600], is_noticed), (table[3000:], False)]
+        for rows, expected in parts:
+            rows.to_csv("part.csv", index=False)
+            result = command("evaluate", "m", "part.csv", "--json")
+            assert result["includes_training_rows"] == expected
+
+
+def test_evaluate_notices_the_training_rows_of_a_model_saved_from_python(command, frame):
+    old, new = frame.drop(frame.index[::4]), frame[::4]
+    forest = ensembla.RandomForestRegressor(20, random_state=0)
+    ensembla.save(forest.fit(old.drop(columns="year"), old["year"]), "m")
+    for rows, is_seen in ((old, True), (frame, True), (new, False)):
+        rows.to_csv("t.csv", index=False)
+        assert ("flatters" in command("evaluate", "m", "t.csv", "--target", "year")) == is_seen
 
 
 def test_a_model_saved_from_python(command, frame):

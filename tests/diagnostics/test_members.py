@@ -40,7 +40,7 @@ def test_every_model_is_measured_by_its_own_predictions(name):
 @pytest.mark.parametrize("name", ["three forest", "value forest", "three bagged neighbours"])
 def test_out_of_bag_diversity_by_its_definition(name):
     model, (X, y) = fitted(name), rows(name)
-    found, bags = dg.member_diversity(model, X, y), model.estimators_oob_samples_
+    found, bags = dg.member_diversity(model, X, y, rows="out_of_bag"), model.estimators_oob_samples_
     said = [member.predict(X) for member in model.estimators_]
     misses = [each - y if "value" in name else 1.0 * (each != y) for each in said]
     power = 0.5 if "value" in name else 1
@@ -177,6 +177,26 @@ def test_a_forest_knows_its_training_rows():
     for chosen in (np.arange(300)[::-1], np.arange(400)):
         with pytest.raises(ValueError, match="in their order"):
             dg.size_curve(forest, X.iloc[chosen], y[chosen])
+
+
+def test_training_rows_are_found_among_many_others():
+    X, y = rows("value", 1500)
+    forest = en.RandomForestRegressor(5, random_state=0).fit(X[:750], y[:750])
+    with pytest.raises(ValueError, match="learnt from"):
+        dg.size_curve(forest, X, y)
+
+
+def test_new_rows_that_repeat_the_training_rows_by_chance_are_new():
+    random = np.random.default_rng(0)
+    X, y = random.integers(2, size=(9000, 8)), random.normal(size=9000)
+    forest = en.RandomForestRegressor(5, random_state=0).fit(X[:1000], y[:1000])
+    assert dg.size_curve(forest, X[1000:], y[1000:]).how == "held-out"
+
+
+def test_bags_of_other_members_are_used_only_when_asked_for():
+    X, y = rows("three")
+    with pytest.raises(ValueError, match="'out_of_bag' for the training rows in their order"):
+        dg.size_curve(fitted("three bagged neighbours"), X[::-1], y[::-1])
 
 
 def test_a_label_that_the_model_lacks_counts_as_wrong():

@@ -45,22 +45,17 @@ def evaluate(
     target = target or training.recipe.target
     if target is None:
         raise ValueError(f"{model} does not record its target's name. Pass --target COL.")
-    evaluation = Evaluation(saved.model, training.witnesses)
-    reporter = None
-    if report is not None:
-        from ensembla.cli.reporting import EvaluationReport
-
-        reporter = EvaluationReport(report, data, saved, target)
     with open_matched(data, saved.schema, training.recipe, reading) as table:
         rows = LabelledRows(table, target, weight, saved.classes)
+        evaluation = Evaluation(saved.model, training.witnesses, keeps_sample=report is not None)
         for X, truth, weights in rows:
             evaluation.add(X, truth, weights)
-            if reporter:
-                reporter.sample.add(X, truth, weights)
     score = evaluation.score()
     display.note(rows.notes())
-    if reporter:
-        reporter.write(score, evaluation.includes_training_rows, rows.notes())
+    if report is not None:
+        from ensembla.cli.reporting import report_on_evaluation
+
+        report_on_evaluation(report, data, saved, target, score, evaluation, rows.notes())
     if as_json:
         display.say_json(
             {
@@ -78,3 +73,5 @@ def evaluate(
     if evaluation.includes_training_rows and training.score:
         display.say(["That flatters the model. For new rows, go by its score from training."])
         display.say(display.score_lines(training.score))
+    elif evaluation.includes_training_rows:
+        display.say(["That flatters the model. Score it on rows that it has not seen."])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ensembla.cli.options import refuse_overwriting
 from ensembla.runtime.atomic import atomic_write
 from ensembla.worked.formats import Format
 
@@ -25,10 +26,9 @@ Digits = Annotated[int, typer.Option(help="Decimals to show. Nothing is computed
 def deliver(
     printout: "Printout", format: Format | None, output: Path | None, *inputs: Path
 ) -> None:
+    refuse_overwriting(output, *inputs)
     if output is None:
         emit(printout.render(format or Format.TEXT))
-    elif output.exists() and any(output.samefile(path) for path in inputs):
-        raise ValueError(f"{output} is an input of this command; give the output another name.")
     else:
         printout.save(output, format)
 

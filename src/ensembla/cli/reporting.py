@@ -5,8 +5,8 @@ from typing import Any
 
 from ensembla.cli import display
 from ensembla.cli.saved import Saved
+from ensembla.diagnostics.evaluation import Evaluation
 from ensembla.diagnostics.evidence import Evidence
-from ensembla.diagnostics.reservoir import Reservoir
 from ensembla.diagnostics.scores import Score
 from ensembla.files.tables.training import TrainingTable
 from ensembla.report.page import write_page
@@ -29,26 +29,28 @@ def report_on_fit(
     _write(Subject(*about, outcomes, evidence.trials, columns, table.notes, warnings), path)
 
 
-class EvaluationReport:
-    """Add the rows to ``sample`` as they are scored."""
-
-    def __init__(self, path: Path, data: str, saved: Saved, target: str) -> None:
-        self._path, self._data, self._saved, self._target = path, data, saved, target
-        self.sample = Reservoir(saved.model, len(saved.schema.columns))
-
-    def write(self, score: Score, are_seen: bool, notes: list[str]) -> None:
-        model, training, trial = self._saved.model, self._saved.training, self.sample.trial()
-        used = {*self._saved.schema.names, self._target, training.recipe.target}
-        unused = [(name, "left out", "") for name in training.recipe.columns if name not in used]
-        subject = Subject(
-            *(model, self._target, _name_of(self._data), score, trial.outcomes, [trial]),
-            columns=schema_columns(model) + unused,
-            notes=notes,
-            ruler=training.ruler,
-            are_seen=are_seen,
-            fair_score=training.score,
-        )
-        _write(subject, self._path)
+def report_on_evaluation(
+    path: Path,
+    data: str,
+    saved: Saved,
+    target: str,
+    score: Score,
+    evaluation: Evaluation,
+    notes: list[str],
+) -> None:
+    assert evaluation.sample is not None
+    model, training, trial = saved.model, saved.training, evaluation.sample.trial()
+    used = {*saved.schema.names, target, training.recipe.target}
+    unused = [(name, "left out", "") for name in training.recipe.columns if name not in used]
+    subject = Subject(
+        *(model, target, _name_of(data), score, trial.outcomes, [trial]),
+        columns=schema_columns(model) + unused,
+        notes=notes,
+        ruler=training.ruler,
+        are_seen=evaluation.includes_training_rows,
+        fair_score=training.score,
+    )
+    _write(subject, path)
 
 
 def _write(subject: Subject, path: Path) -> None:

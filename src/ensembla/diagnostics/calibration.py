@@ -7,6 +7,7 @@ import numpy as np
 
 from ensembla.diagnostics.losses import OF_CLASSES
 from ensembla.diagnostics.outcomes import Outcomes
+from ensembla.diagnostics.shares import binned_means, likely_range
 from ensembla.diagnostics.trial import make_trial, takes_rows
 from ensembla.inputs.parameters import whole_number
 
@@ -35,7 +36,8 @@ class CalibrationCurve:
         """Draw the curve against the diagonal; return the Matplotlib axes."""
         from ensembla.plots import curves
 
-        return curves.calibration(ax, self.predicted, self.observed, self.counts, self.label)
+        ranges = likely_range(self.observed, self.counts)
+        return curves.calibration(ax, self.predicted, self.observed, ranges, self.label)
 
 
 @takes_rows
@@ -74,11 +76,7 @@ def measure_calibration(outcomes: Outcomes, n_bins: int, label: Any = None) -> C
         raise ValueError(f"label={label!r} is not one of the classes {labels}.")
     codes = outputs.argmax(axis=1) if label is None else labels.index(label)
     chances = outputs[np.arange(len(truth)), codes]
-    edges = np.quantile(chances, np.linspace(0, 1, n_bins + 1)[1:-1])
-    bins = np.unique(np.searchsorted(edges, chances), return_inverse=True)[1]
-    sizes = np.bincount(bins, weights)
-    predicted = np.bincount(bins, weights * chances) / sizes
-    observed = np.bincount(bins, weights * (truth == codes)) / sizes
-    gap = float(np.average(np.abs(predicted - observed), weights=sizes))
+    predicted, observed, bins = binned_means(chances, truth == codes, weights, n_bins)
+    gap = float(np.average(np.abs(predicted - observed), weights=np.bincount(bins, weights)))
     losses = (OF_CLASSES[name].total(truth, outputs, weights) for name in ("brier", "log_loss"))
     return CalibrationCurve(label, predicted, observed, np.bincount(bins), gap, *losses)

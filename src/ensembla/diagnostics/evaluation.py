@@ -1,23 +1,30 @@
 """Scoring a fitted model on rows that arrive in batches."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ensembla.diagnostics.auto_score import class_measures, scores_itself
-from ensembla.diagnostics.overlap import row_hashes
-from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure, predict_codes
+from ensembla.diagnostics.overlap import row_hashes, share_rows
+from ensembla.diagnostics.recognition import recognise
+from ensembla.diagnostics.reservoir import Reservoir
+from ensembla.diagnostics.scores import Predictions, Score, measure, predict_codes
 
 
 class Evaluation:
-    """``witnesses`` are hashes of training rows (see ``overlap``); they may be none."""
+    """``witnesses`` are hashes of training rows (see ``overlap``).
 
-    def __init__(self, model: Any, witnesses: Sequence[int] = ()) -> None:
+    A model that was saved from Python has none, and its trees are asked about a ``sample`` instead.
+    """
+
+    def __init__(self, model: Any, witnesses: Sequence[int], keeps_sample: bool) -> None:
         self._model = model
         self._classes = getattr(model, "classes_", None)
         self._witnesses = np.array(witnesses)
-        self._met = np.zeros(len(witnesses), dtype=bool)
+        self._hashes: list[np.ndarray] = []
+        self.sample = Reservoir(model) if keeps_sample or not witnesses else None
         self._predictions: list[Predictions] = []
         self._probabilities: list[np.ndarray] = []
         self._truths: list[np.ndarray] = []
@@ -32,13 +39,19 @@ class Evaluation:
         self._truths.append(truth)
         if weights is not None:
             self._weights.append(weights)
-        if not self._met.all():
-            self._met |= np.isin(self._witnesses, row_hashes(self._model.schema_, X))
+        if len(self._witnesses):
+            self._hashes.append(row_hashes(self._model.schema_, X))
+        if self.sample is not None:
+            self.sample.add(X, truth, weights)
 
-    @property
+    @cached_property
     def includes_training_rows(self) -> bool:
-        # Half, because a new row now and then equals a training row by chance.
-        return bool(2 * self._met.sum() > len(self._met))
+        """Ask once all rows are added."""
+        if len(self._witnesses):
+            return share_rows(self._witnesses, np.concatenate(self._hashes))
+        assert self.sample is not None
+        trial = self.sample.trial()
+        return recognise(trial.panel, trial.X, trial.truth) in ("training", "out_of_bag")
 
     def score(self) -> Score:
         truth, is_class = np.concatenate(self._truths), self._classes is not None
@@ -48,9 +61,6 @@ class Evaluation:
             decided = self._model.decide(chances)
             measures = class_measures(self._model, truth, chances, decided, weights)
         else:
-            guesses = np.full(len(truth), constant_guess(truth, weights, is_class))
-            measures = measure(
-                truth, Predictions.join(self._predictions), guesses, weights, is_class
-            )
-        rows = "rows that the model learnt from" if self.includes_training_rows else "this table"
-        return Score("given rows", f"on {rows}", len(truth), *measures)
+            measures = measure(truth, Predictions.join(self._predictions), None, weights, is_class)
+        seen = ", which holds rows that the model learnt from" * self.includes_training_rows
+        return Score("given rows", f"on this table{seen}", len(truth), *measures)

@@ -1,13 +1,14 @@
-"""Noticing that a table to be scored contains the table a model learnt from."""
+"""Noticing that a table to be scored holds rows that a model learnt from."""
 
 import numpy as np
+from scipy.stats import hypergeom
 
 from ensembla.ensemble.copies import hash_rows
 from ensembla.inputs.schema import Schema
 from ensembla.inputs.table import take_rows
 
-_EXAMINED = 256
-_KEPT = 32
+_KEPT = 512
+_FALSE_ALARMS = 0.001
 
 
 def row_hashes(schema: Schema, X: object) -> np.ndarray:
@@ -16,7 +17,21 @@ def row_hashes(schema: Schema, X: object) -> np.ndarray:
 
 
 def witnesses(schema: Schema, X: object, n_rows: int) -> list[int]:
-    """Hashes of a few training rows; none if rows repeat so often that new data would match too."""
-    rows = np.unique(np.linspace(0, n_rows - 1, _EXAMINED).astype(np.intp))
-    distinct = np.unique(row_hashes(schema, take_rows(X, rows)))
-    return distinct[:_KEPT].tolist() if len(distinct) >= 0.95 * len(rows) else []
+    """Hashes of some training rows, drawn at random."""
+    rows = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, _KEPT), replace=False))
+    return np.sort(row_hashes(schema, take_rows(X, rows))).tolist()
+
+
+def share_rows(one: np.ndarray, other: np.ndarray) -> bool:
+    """Test whether two samples of hashes have more in common than chance explains.
+
+    If the tables are apart, a row of the smaller sample finds its equal in the larger one as often
+    as a row of the larger one does. That is Fisher's exact test.
+    """
+    smaller, larger = sorted((one, other), key=len)
+    distinct, counts = np.unique(larger, return_counts=True)
+    n_met = int(np.isin(smaller, distinct).sum())
+    # Equal rows come at least in pairs, so they count for half.
+    n_others, n_repeated = (len(larger) + 1) // 2, (counts[counts > 1].sum() + 1) // 2
+    chance = hypergeom.sf(n_met - 1, len(smaller) + n_others, n_met + n_repeated, len(smaller))
+    return bool(chance < _FALSE_ALARMS)

@@ -16,9 +16,9 @@ _UNKNOWN = "(a label that the model does not know)"
 class Reservoir:
     """Every row draws a number, and those with the lowest stay."""
 
-    def __init__(self, model: Any, n_columns: int) -> None:
+    def __init__(self, model: Any) -> None:
         self._panel, self._random = panel_of(model), np.random.default_rng(0)
-        width = n_columns + len(getattr(model, "classes_", ()))
+        width = model.n_features_in_ + len(getattr(model, "classes_", ()))
         self._size = int(np.clip(_MOST_CELLS // width, *_ROWS))
         self._tables: list[pa.Table] = []
         self._numbers = np.empty((0, 3))  # draw, truth and weight

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ensembla.diagnostics.outcomes import Outcomes
+from ensembla.diagnostics.shares import binned_means
 from ensembla.inputs.parameters import real_number
 
 # The coverages that are kept, in thousandths. Any other is rounded up to the next.
@@ -89,9 +90,6 @@ def _usual_residuals(
     predicted: np.ndarray, residuals: np.ndarray, weights: np.ndarray
 ) -> tuple[list[float], list[float]]:
     n_bins = int(np.clip(len(predicted) // _ROWS_PER_KNOT, 1, _MOST_KNOTS))
-    edges = np.quantile(predicted, np.linspace(0, 1, n_bins + 1)[1:-1])
-    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
-    sizes = np.bincount(bins, weights)
-    knots, spreads = (np.bincount(bins, weights * each) / sizes for each in (predicted, residuals))
+    knots, spreads, _ = binned_means(predicted, residuals, weights, n_bins)
     least = _LEAST_SPREAD * np.average(residuals, weights=weights) or 1.0
     return knots.tolist(), np.maximum(spreads, least).tolist()

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ensembla.ensemble.outputs import label_positions
 from ensembla.inputs.table import take_rows
-from ensembla.inputs.targets import encode_labels
 from ensembla.rules.measures import error_sizes, hit_rates, roc_area
 
 # Held at once, so that many classes do not mean much memory.
@@ -52,15 +52,14 @@ def predict_codes(model: Any, X: Any, classes: np.ndarray | None) -> Predictions
     """Predict, with labels as positions in ``classes``, which may be more than the model saw."""
     if classes is None:
         return Predictions(model.predict(X))
-    positions = {label: code for code, label in enumerate(classes.tolist())}
     if len(classes) == len(model.classes_) == 2 and hasattr(model, "predict_proba"):
         probabilities = model.predict_proba(X)
         return Predictions(decisions(model, probabilities), probabilities[:, 1])
     n_rows, step = X.shape[0], MOST_PROBABILITIES // len(classes)
     blocks = (np.arange(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
     parts = [X] if n_rows <= step else (take_rows(X, rows) for rows in blocks)
-    labels, codes = encode_labels(np.concatenate([model.predict(part) for part in parts]))
-    return Predictions(np.array([positions[label] for label in labels.tolist()])[codes])
+    codes = [label_positions(model.predict(part), classes) for part in parts]
+    return Predictions(np.concatenate(codes))
 
 
 def constant_guess(truth: np.ndarray, weights: np.ndarray | None, is_class: bool) -> Any:
@@ -71,11 +70,13 @@ def constant_guess(truth: np.ndarray, weights: np.ndarray | None, is_class: bool
 def measure(
     truth: np.ndarray,
     predicted: Predictions,
-    guesses: np.ndarray,
+    guesses: np.ndarray | None,
     weights: np.ndarray | None,
     is_class: bool,
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """The measures of the predictions, and of the constant ``guesses``."""
+    """The measures of the predictions, and of ``guesses``: by default, the rows' own constant."""
+    if guesses is None:
+        guesses = np.full(len(truth), constant_guess(truth, weights, is_class))
     if not is_class:
         return error_sizes(truth, predicted.values, weights), error_sizes(truth, guesses, weights)
     model, baseline = (

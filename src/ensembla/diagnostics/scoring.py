@@ -131,8 +131,7 @@ def _score_out_of_bag(model: Any, rows: Rows, truth: np.ndarray) -> Score:
     is_class = is_classifier(model)
     outputs = model.oob_decision_function_ if is_class else model.oob_prediction_
     predicted = Predictions.from_probabilities(outputs) if is_class else Predictions(outputs)
-    guesses = np.full(len(truth), constant_guess(truth, rows.weights, is_class))
-    measures = measure(truth, predicted, guesses, rows.weights, is_class)
+    measures = measure(truth, predicted, None, rows.weights, is_class)
     unseen = "it" if rows.groups is None else "its group"
     description = f"out of bag, each row by the members that never saw {unseen}"
     return Score("out-of-bag", description, len(truth), *measures)

@@ -11,8 +11,8 @@ import numpy as np
 
 from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.panels import Panel, panel_of
-from ensembla.diagnostics.recognition import has_bags, recognise
-from ensembla.ensemble.outputs import spread
+from ensembla.diagnostics.recognition import leaves_rows_out, recognise
+from ensembla.ensemble.outputs import label_positions, spread
 from ensembla.ensemble.training import count_rows, read_training, take
 from ensembla.inputs.parameters import one_of, whole_number
 
@@ -104,7 +104,7 @@ class Trial:
     def _positions(self) -> np.ndarray:
         assert self.panel.classes is not None
         assert self.classes is not None
-        return _positions_in(self.classes, self.panel.classes)
+        return label_positions(self.panel.classes, self.classes)
 
 
 def make_trial(
@@ -124,7 +124,7 @@ def make_trial(
     truth = data.y
     if panel.classes is not None and data.classes is not None:
         classes = _all_classes(panel.classes, data.classes) if classes is None else classes
-        truth = _positions_in(classes, data.classes)[data.codes]
+        truth = label_positions(data.classes, classes)[data.codes]
     weights = np.ones(len(data)) if data.weights is None else data.weights
     is_bagged = _what_rows_are(panel, X, truth, rows) == "out_of_bag"
     bag_rows = np.arange(len(data)) if is_bagged else None
@@ -142,13 +142,19 @@ def _what_rows_are(panel: Panel, X: Any, truth: np.ndarray, rows: str) -> str:
     model, name = panel.model, type(panel.model).__name__
     if one_of("rows", rows, ("auto", "new", "out_of_bag")) == "auto":
         rows = recognise(panel, X, truth)
+    if rows == "unclear":
+        bags = "'out_of_bag' for the training rows in their order, or " * leaves_rows_out(model)
+        raise ValueError(
+            f"X has as many rows as this {name} learnt from, and its members cannot tell whether "
+            f"they are the same. Set rows={bags}'new' for rows that it has not seen."
+        )
     if rows == "training":
-        bags = ", or exactly the training rows in their order" if has_bags(model) else ""
+        bags = ", or exactly the training rows in their order" if leaves_rows_out(model) else ""
         raise ValueError(
             f"X holds the rows that this {name} learnt from, which would flatter it. "
             f"Pass rows that it has not seen{bags}. If these are such rows, set rows='new'."
         )
-    if rows == "out_of_bag" and not has_bags(model):
+    if rows == "out_of_bag" and not leaves_rows_out(model):
         raise ValueError(f"This {name} has no out-of-bag rows. Pass rows that it has not seen.")
     if rows == "out_of_bag" and count_rows(X) != model.sampling_.n_rows:
         raise ValueError(
@@ -167,8 +173,3 @@ def _all_classes(known: np.ndarray, found: np.ndarray) -> np.ndarray:
             "Spell the labels as in training."
         )
     return np.array([*known.tolist(), *new], dtype=object) if new else known
-
-
-def _positions_in(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    positions = {label: position for position, label in enumerate(classes.tolist())}
-    return np.array([positions[label] for label in labels.tolist()], np.intp)

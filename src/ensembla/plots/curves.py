@@ -34,18 +34,15 @@ def margins(ax: Any, values: np.ndarray, weights: np.ndarray) -> Any:
 
 
 def calibration(
-    ax: Any, predicted: np.ndarray, observed: np.ndarray, counts: np.ndarray, label: Any
+    ax: Any, predicted: np.ndarray, observed: np.ndarray, ranges: tuple[Any, Any], label: Any
 ) -> Any:
-    """Draw frequencies against probabilities, with Wilson's 95% intervals."""
+    """Draw frequencies against probabilities, each with the ends of its likely range."""
     subject = "the likeliest class" if label is None else literal(label, 20).replace("\\$", "$")
     ax = axes(ax, f"probability given to {subject}", "how often it was true")
-    pull = 1.96**2 / counts
-    centre = (observed + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
     ax.plot([0, 1], [0, 1], color=FAINT, linestyle=":")
-    ax.vlines(predicted, centre - reach, centre + reach, color=BLUE, alpha=0.4)
+    ax.vlines(predicted, *ranges, color=BLUE, alpha=0.4)
     ax.plot(predicted, observed, color=BLUE, marker="o", markersize=4)
-    low = min(predicted.min(), (centre - reach).min(), 0.9)
+    low = min(predicted.min(), ranges[0].min(), 0.9)
     ends = low - 0.03 * (1 - low), 1 + 0.03 * (1 - low)
     ax.set(xlim=ends, ylim=ends)
     ax.locator_params(nbins=6)

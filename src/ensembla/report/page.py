@@ -10,7 +10,7 @@ from ensembla.diagnostics.diversity import Ballots, measure_diversity
 from ensembla.diagnostics.losses import check_scale
 from ensembla.diagnostics.panels import Named, Panel
 from ensembla.diagnostics.panels.bags import Bag
-from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure
+from ensembla.diagnostics.scores import Predictions, Score, measure
 from ensembla.diagnostics.trial import Trial, make_trial, takes_rows
 from ensembla.report import columns, errors, members, standing
 from ensembla.report.subject import Subject, schema_columns
@@ -41,9 +41,8 @@ def write_report(
         raise TypeError("A report needs one of ensembla's models, fitted on a table.")
     outcomes, is_class = trial.outcomes, trial.classes is not None
     chances = Predictions.from_probabilities(outcomes.outputs).chances
-    guesses = np.full(len(trial), constant_guess(trial.truth, trial.weights, is_class))
     predicted = Predictions(outcomes.predicted, chances)
-    measures = measure(trial.truth, predicted, guesses, trial.weights, is_class)
+    measures = measure(trial.truth, predicted, None, trial.weights, is_class)
     how = (
         ("given rows", "on held-out rows") if trial.bag_rows is None else (trial.how, "out of bag")
     )

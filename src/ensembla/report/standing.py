@@ -9,6 +9,7 @@ from ensembla.diagnostics.losses import OF_CLASSES
 from ensembla.diagnostics.measure_names import MEASURE_NAMES
 from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.scores import Score, constant_guess
+from ensembla.diagnostics.shares import likely_range
 from ensembla.report.blocks import Section, Table
 from ensembla.report.numbers import compare, mean_and_error, percent, written
 from ensembla.report.subject import Subject
@@ -32,7 +33,7 @@ class Verdict(NamedTuple):
 def verdict(subject: Subject, ballots: Ballots | None) -> Verdict:
     """Say in plain words how far to trust the model."""
     if subject.are_seen:
-        sentences = ["The model learnt from these rows, so every figure below flatters it."]
+        sentences = ["The model learnt from rows of this table, so every figure below flatters it."]
         if fair := subject.fair_score:
             sentences.append(f"In training it was scored {fair.description}.")
             sentences.append(_against_guess(subject.target, fair))
@@ -122,11 +123,9 @@ def _luck(subject: Subject) -> str:
         square = score.model["rmse"] ** 2
         low, high = (written("rmse", max(square + z * error, 0) ** 0.5) for z in (-2, 2))
         return f"With {score.rows:,} rows to go by, its true RMSE is likely {low} to {high}."
-    # Wilson's interval, which does not shrink to a point when no row is wrong.
+    # Weights and groups make the rows count for fewer.
     count = mean * (1 - mean) / error**2 if error else score.rows
-    share, pull = score.model["accuracy"], 4 / count
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = (percent(round((share + pull / 2 + z * reach) / (1 + pull), 9)) for z in (-1, 1))
+    low, high = (percent(round(end, 9)) for end in likely_range(score.model["accuracy"], count))
     return f"With {score.rows:,} rows to go by, its true accuracy is likely {low} to {high}."
 
 
