@@ -30,7 +30,7 @@ def run(options: Any, family: str = "RandomForest") -> None:
     for table in load_tables(options):
         rows.append(_compare(family, table, entrants, options.threads))
     print_row("**geometric mean**", "", "", *map(geometric_mean, zip(*rows, strict=True)), "", "")
-    print_row("**least**", "", "", *np.nanmin(rows, axis=0), "", "")
+    print_row("**least**", "", "", *np.fmin.reduce(rows), "", "")
 
 
 def _compare(family: str, table: Table, entrants: dict[str, Any], n_threads: int) -> list[float]:

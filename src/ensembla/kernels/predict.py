@@ -4,6 +4,7 @@ import numpy as np
 
 from ensembla.kernels.arrays import Array, at, int64
 from ensembla.kernels.hints import prefetch, rolled
+from ensembla.kernels.lanes import lane_numbers, load, select, spread, store
 from ensembla.kernels.memory import four, on_stack
 from ensembla.kernels.sift import MASK_LEVELS, Sieve, list_rows, sift
 from ensembla.kernels.walk import BATCH, BATCH_ROOM, NODE_BITS, SLOT_SHIFT, Block, descend
@@ -73,6 +74,9 @@ def _add_leaves(
                 (d, values[d & NODE_BITS, 0]),
             ):
                 sums[leaf >> SLOT_SHIFT] += weight * amount
+    elif values.shape[1] == 2 and len(values) and not hard:
+        done = n - n % 4
+        _add_pairs(found, done, values, n_pure, weight, sums)
     else:
         for done in range(4, n + 1, 4):
             a, b, c, d = four(found, done - 4)
@@ -82,6 +86,21 @@ def _add_leaves(
             else:
                 _add_each(found, done - 4, done, values, n_pure, hard, weight, sums)
     _add_each(found, done, n, values, n_pure, hard, weight, sums)
+
+
+@inlined
+def _add_pairs(
+    found: Array, n: int, values: Array, n_pure: int, weight: float, sums: Array
+) -> None:
+    """Add leaves of two outputs, with no branch on whether each is pure."""
+    for done in range(0, n, 4):
+        rolled()
+        for leaf in four(found, done):
+            index, start = int64(leaf & NODE_BITS), int64(leaf >> SLOT_SHIFT)
+            alone = select(lane_numbers(2) == index, spread(1.0, 2), 0.0)
+            mixed = load(values, 2 * max(index - n_pure, 0), 2)
+            shares = select(spread(index, 2) < n_pure, alone, mixed)
+            store(sums, start, load(sums, start, 2) + shares * weight)
 
 
 @inlined
