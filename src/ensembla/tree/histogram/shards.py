@@ -195,9 +195,10 @@ class ClassShard(Shard):
     ) -> None:
         super().__init__(bins, matrix, n_classes, max_nodes, n_threads)
         weights = np.ceil(shares * FULL_SCALE).astype(np.int64)
-        votes, leaders = np.zeros((self.n_rows, n_classes)), np.zeros(self.n_rows, np.uint16)
+        votes, leaders = np.zeros((n_classes, self.n_rows)), np.zeros(self.n_rows, np.uint16)
+        standing = votes, leaders, np.zeros(self.n_rows)
         classes = codes.astype(np.uint16)
-        self.rows = ClassRows(classes, weights, weights.copy(), votes, leaders, bins.n_cells)
+        self.rows = ClassRows(classes, weights, weights.copy(), *standing, bins.n_cells)
 
     def mistakes(self) -> int:
         """Return the first weight of the rows that the last finished ensemble gets wrong."""
