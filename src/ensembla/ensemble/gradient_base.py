@@ -25,7 +25,7 @@ from ensembla.kernels.histogram.criteria import Newton
 from ensembla.runtime.backend import lazy_on_partitions
 from ensembla.runtime.progress import progress_bar
 from ensembla.runtime.threads import thread_count
-from ensembla.tree.histogram.bins import Bins, bin_limit, choose_bins, count_levels
+from ensembla.tree.histogram.bins import Bins, bin_limit, choose_bins, count_levels, sample_rows
 from ensembla.tree.histogram.growers import Grower, LocalGrower
 from ensembla.tree.histogram.planner import Planner, Shape
 from ensembla.tree.histogram.shards import GradientShard, Objective
@@ -108,9 +108,11 @@ class GradientBoosting(TableEstimator):
         planner, objective = self._plan(bins, loss, len(data), total_weight, seed)
         weights, n_nodes = data.weights, planner.max_nodes
         shard = GradientShard(bins, data.X, data.y, weights, objective, n_nodes, n_threads)
-        # A frame's encoded copy is several times the size of its bins.
+        # The grower's arrays take the encoded table's memory, and the joined trees the shard's.
         del matrix, data
-        self._boost(LocalGrower(planner, shard), loss, watch, weights)
+        grower = LocalGrower(planner, shard)
+        del shard
+        self._boost(grower, loss, watch, weights)
         return self
 
     def _plan(
@@ -128,9 +130,12 @@ class GradientBoosting(TableEstimator):
         self.n_trees_per_iteration_ = n_outputs = len(self.baseline_)
         with grower, progress_bar("Boosting", n_rounds * n_outputs, self.verbose) as advance:
             rounds = Rounds(grower, loss, self.baseline_, self.learning_rate, weights, advance)
-            trees = (
-                rounds.run_watched(n_rounds, watch, self.n_jobs) if watch else rounds.run(n_rounds)
-            )
+            if watch:
+                trees = rounds.run_watched(n_rounds, watch, self.n_jobs)
+            else:
+                rounds.run(n_rounds)
+        if not watch:
+            trees = grower.planner.take_trees()
         self.validation_loss_ = np.array(watch.losses if watch else [])
         self._adopt_trees(trees, grower.planner.gains())
 
@@ -208,4 +213,5 @@ def _with_usable_weights(data: Training) -> Training:
     """Weights count as rows. Tiny ones, such as shares, are raised so that the typical one is 1."""
     if data.weights is None:
         return data
-    return replace(data, weights=data.weights / min(1.0, np.median(data.weights)))
+    typical = np.median(data.weights[sample_rows(len(data))])
+    return replace(data, weights=data.weights / min(1.0, typical))

@@ -23,14 +23,13 @@ class Rounds:
     weights: Weights
     advance: Callable[[int], None]  # is told of every tree
 
-    def run(self, n_rounds: int) -> Trees:
-        """Boost for some more rounds, and return their trees."""
+    def run(self, n_rounds: int) -> None:
+        """Boost for some more rounds. Their trees wait in the planner."""
         n_trees = n_rounds * len(self.baseline)
         while n_trees:
             grown = self._grow_and_refit() if self.loss.refits_leaves else self.grower.grow(n_trees)
             self.advance(grown)
             n_trees -= grown
-        return self.grower.planner.take_trees()
 
     def run_watched(self, n_rounds: int, watch: Watch, n_jobs: int | None) -> Trees:
         """Boost until `watch` says stop. Return the trees up to the best round."""
@@ -39,7 +38,8 @@ class Rounds:
         scores, n_levels = self.baseline, np.diff(planner.bins.level_starts)
         runs, is_over = [], False
         while not is_over and len(watch.losses) < n_rounds:
-            runs.append(self.run(min(watch.rounds_left, n_rounds - len(watch.losses))))
+            self.run(min(watch.rounds_left, n_rounds - len(watch.losses)))
+            runs.append(planner.take_trees())
             predictor = VotePredictor(runs[-1], n_levels, n_outputs)
             for sums in predictor.stages(watch.data.X, n_jobs, n_outputs):
                 is_over = watch.should_stop(self.loss.of_rows(target, scores + sums))

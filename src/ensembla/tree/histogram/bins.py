@@ -16,7 +16,7 @@ from ensembla.runtime.threads import even_slices, run_tasks
 MOST_BINS = 65_535
 SAMPLE_ROWS = 200_000
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 16
 # A category with more levels than a byte holds treats rarer levels than this as missing.
 _FEWEST_LEVEL_ROWS = 5
 # Listing a column's unusual bins pays if they are this rare, and rows lose this many additions.

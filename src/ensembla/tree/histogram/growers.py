@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ensembla.kernels.histogram.drive import Team, grow_trees, plan_next
 from ensembla.kernels.histogram.terms import FINISH
 from ensembla.kernels.team import dismiss, new_board
+from ensembla.runtime.compile import compiled_for
 from ensembla.runtime.threads import raise_if_stopped
 from ensembla.tree.histogram.planner import Planner
 from ensembla.tree.histogram.shards import Shard
@@ -17,6 +19,9 @@ from ensembla.tree.histogram.shards import Shard
 _WORK_PER_CALL = 100_000_000
 # What it costs, in additions, to hand a split to other threads and wait for them.
 _SHARING_COST = 3_000
+
+# `grow_trees` by the only types that vary. Checking all of them costs as much as a small stump.
+_compiled: dict[tuple[type, type, np.dtype], Callable[..., None]] = {}
 
 
 class Grower:
@@ -57,7 +62,10 @@ class Grower:
 
 
 class LocalGrower(Grower):
-    """Planner and shard run in one kernel, while helper threads wait in it for tasks."""
+    """Planner and shard run in one kernel, while helper threads wait in it for tasks.
+
+    At the end of its `with` block it lets go of the shard.
+    """
 
     def __init__(self, planner: Planner, shard: Shard) -> None:
         self.planner, self._shard = planner, shard
@@ -65,19 +73,23 @@ class LocalGrower(Grower):
         size = shard.parts.counted.shape[1]
         per_row = 2 + shard.cost / shard.n_rows / 4
         self._team = Team(new_board(self._n_threads), int((_SHARING_COST + size) / per_row))
-        self._arguments = (
+        arguments = (
             *(planner.rule, planner.limits, planner.plan, planner.search, planner.order),
             *(shard.rows, shard.table, shard.parts, self._team),
         )
         self._trees_per_call = max(1, _WORK_PER_CALL // (3 * shard.cost + planner.max_nodes * size))
         self._helpers: list[threading.Thread] = []
+        types = type(planner.rule), type(shard.rows), shard.table.by_row.dtype
+        if types not in _compiled:
+            _compiled[types] = compiled_for(grow_trees, *arguments, 0, 0)
+        self._grow_trees = partial(_compiled[types], *arguments)
 
     def __enter__(self) -> Self:
-        # The first order is empty. It has the kernel compiled before any helper asks for it.
+        # The first order is empty.
         self.finish()
         try:
             for thread in range(1, self._n_threads):
-                helper = threading.Thread(target=grow_trees, args=(*self._arguments, thread, 0))
+                helper = threading.Thread(target=self._grow_trees, args=(thread, 0))
                 helper.start()
                 self._helpers.append(helper)
         except BaseException:
@@ -89,6 +101,7 @@ class LocalGrower(Grower):
         dismiss(self._team.board)
         for helper in self._helpers:
             helper.join()
+        del self._shard, self._grow_trees
 
     def ask(self, method: str, *arguments: Any) -> list[Any]:
         return [getattr(self._shard, method)(*arguments)]
@@ -96,11 +109,11 @@ class LocalGrower(Grower):
     def grow(self, n_trees: int) -> int:
         raise_if_stopped()
         n_trees = min(n_trees, self._trees_per_call, self.planner.make_room())
-        grow_trees(*self._arguments, 0, n_trees)
+        self._grow_trees(0, n_trees)
         return n_trees
 
     def _carry_out_order(self) -> None:
-        grow_trees(*self._arguments, 0, 0)
+        self._grow_trees(0, 0)
 
 
 class ShardedGrower(Grower):

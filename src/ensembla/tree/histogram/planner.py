@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -48,20 +49,21 @@ class Planner:
         self.n_planes = rule.n_classes if isinstance(rule, Purity) else 2
         self.limits = _limits(shape, n_rows, 1 if isinstance(rule, Purity) else rule.min_rows)
         self.max_nodes = 2 * self.limits.max_leaves - 1
-        columns = bins.columns.copy()
+        self._n_threads = n_threads
+        self._columns = columns = bins.columns.copy()
         columns["trend"] = 0 if shape.trends is None else shape.trends
         self._most_levels = int((columns["n_bins"] * columns["is_category"]).max())
-        self.search = self._new_search(columns, n_threads)
-        self.plan = self._new_plan()
         sides = np.zeros(columns["n_bins"].max(), np.uint8)
         self.order = Order(np.zeros(1, ORDER), sides, np.zeros(self.max_nodes))
         self.head = self.order.head[0]
         self.head["step"], self.head["tree"] = FINISH, -1
-        self._state = self.plan.state[0]
         self._taken: list[Trees] = []
         self._gains: list[np.ndarray] = []
 
-    def _new_search(self, columns: np.ndarray, n_threads: int) -> Search:
+    @cached_property
+    def search(self) -> Search:
+        """Made on first use, like `plan`, in memory that the table has given back by then."""
+        columns, n_threads = self._columns, self._n_threads
         limits, size = self.limits, self.n_planes * self.bins.n_cells
         n_slots = 2 + (limits.max_leaves // 2 if limits.best_first else min(limits.max_depth, 64))
         costs = np.cumsum((columns["n_bins"] + 2 * LANES) * (1 + 2 * columns["is_category"]))
@@ -77,7 +79,9 @@ class Planner:
             np.zeros((n_tasks, self._most_levels + 3 * LANES)),
         )
 
-    def _new_plan(self) -> Plan:
+    @cached_property
+    def plan(self) -> Plan:
+        """The trees grown since the last conversion."""
         n_nodes, n_slots = max(_RECORDED_NODES, self.max_nodes), len(self.search.slots)
         return Plan(
             np.zeros(1, STATE),
@@ -90,6 +94,10 @@ class Planner:
             np.zeros(1, np.uint64),
             np.zeros(TOTALS + self.n_planes, np.int64),
         )
+
+    @cached_property
+    def _state(self) -> Any:
+        return self.plan.state[0]
 
     @cached_property
     def _sides_per_tree(self) -> int:
