@@ -88,6 +88,7 @@ def test_later_rows_are_scored_from_earlier_ones(fit, tmp_path):
     write_folder(X.assign(y=drift, visit=np.arange(2400) // 2), tmp_path)
     later = fit(*FEW_TREES, "--time", "day", "--drop", "visit")["score"]
     assert (later["how"], later["model"]["r2"] < 0) == ("time-ordered", True)
+    assert later["baseline"]["r2"] < -10  # The mean of the earlier rows, not of those scored.
     new = fit(*FEW_TREES, "--time", "day", "--group", "visit")["score"]
     assert new["rows"] < later["rows"] / 3
 

@@ -17,6 +17,7 @@ from ensembla.diagnostics.scoring import has_bags, progress_shown
 from ensembla.distributed.cluster import Cluster
 from ensembla.distributed.fitting import NeedsAllRowsError, require_partitioned_fit
 from ensembla.distributed.source import in_order, lazily
+from ensembla.distributed.table import Rows
 from ensembla.distributed.trial import Ties, Trial
 from ensembla.distributed.unseen import Unseen, most_scored
 from ensembla.files.tables.kinds import ReadColumn
@@ -65,10 +66,13 @@ class FolderFit:
             model.set_params(oob_score=out_of_bag and not any(self._ties) and has_bags(model))
         with progress_shown(model, verbose):
             unseen = self._trial.fit(model, self._ties)
-            how = "out-of-bag", "out of bag, each row by the members that never saw it"
             if unseen is None or model.oob_coverage_ < 1:
-                unseen, how = self._trial.hold_out(model, self._ties), _holding_out(self._ties)
-        score, ruler = _measured(unseen, getattr(model, "classes_", None), *how)
+                unseen, learnt = self._trial.hold_out(model, self._ties)
+                how = _holding_out(self._ties)
+            else:
+                learnt = unseen.rows
+                how = "out-of-bag", "out of bag, each row by the members that never saw it"
+        score, ruler = _measured(unseen, learnt, getattr(model, "classes_", None), *how)
         seen = witnesses(model.schema_, self.table.X, len(self.table.y))
         return Training(method, self._trial.n_rows, self.table.recipe, score, seen, ruler)
 
@@ -102,12 +106,12 @@ def _holding_out(ties: Ties) -> tuple[str, str]:
 
 
 def _measured(
-    unseen: Unseen, classes: np.ndarray | None, how: str, description: str
+    unseen: Unseen, learnt: Rows, classes: np.ndarray | None, how: str, description: str
 ) -> tuple[Score, Ruler]:
     rows, means = unseen
     truth, is_class = rows.targets[:, 0], classes is not None
     predicted = Predictions.from_probabilities(means) if is_class else Predictions(means[:, 0])
-    guesses = np.full(len(truth), constant_guess(truth, rows.weights, is_class))
+    guesses = np.full(len(truth), constant_guess(learnt.targets[:, 0], learnt.weights, is_class))
     measures = measure(truth, predicted, guesses, rows.weights, is_class)
     ruler = Ruler.of(Outcomes(truth, means, predicted.values, rows.weights_or_ones, classes))
     return Score(how, description, len(truth), *measures), ruler

@@ -101,8 +101,11 @@ class Trial:
         """Fit on all rows. Return the out-of-bag predictions, if the model makes any."""
         return self._fit(model, replace(self._split, ties=ties))
 
-    def hold_out(self, model: Any, ties: Ties) -> Unseen:
-        """Fit a copy of the model on about four fifths of the rows; predict some of the others."""
+    def hold_out(self, model: Any, ties: Ties) -> tuple[Unseen, Rows]:
+        """Fit a copy of the model on about four fifths of the rows; predict some of the others.
+
+        Also return an even sample, without `X`, of the rows that it learnt from.
+        """
         split = replace(self._split, ties=ties)
         split = replace(split, cut=_cut(np.concatenate(list(map(split.turn, self._even))), ties))
         held = self._from_each(split, _held, self._share / _HELD_SHARE)
@@ -126,7 +129,9 @@ class Trial:
         fitted = clone(model)
         self._fit(fitted, split)
         means = [_predict(fitted, rows.X, split.classes) for rows in scored]
-        return Unseen(join_rows([replace(rows, X=None) for rows in scored]), np.concatenate(means))
+        truth = join_rows([replace(rows, X=None) for rows in scored])
+        learnt = join_rows([each.rows.where(~split.is_held(each)) for each in self._even])
+        return Unseen(truth, np.concatenate(means)), learnt
 
     def _fit(self, model: Any, split: _Split) -> Unseen | None:
         # Boosting needs groups to stop early. Bags would deal whole groups, however large they are.
