@@ -124,6 +124,16 @@ def test_early_stopping_watches_rows_that_are_not_learnt_from(client):
     assert np.array_equal(model.validation_loss_, local.validation_loss_)
 
 
+def test_early_stopping_leaves_every_class_rows_to_learn_from(client):
+    groups = np.arange(400) // 20
+    y = np.where(groups < 4, groups, 4)  # Four classes have one group each.
+    model = GradientBoostingClassifier(early_stopping=True, validation_fraction=0.7, **SMALL)
+    with use(client):
+        model.set_params(n_estimators=1).fit(da.from_array(y[:, None], 150), y, groups=groups)
+    assert np.ptp(model.baseline_[:4]) == 0
+    assert model.baseline_.min() > np.log(20 / 400)
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [

@@ -93,16 +93,14 @@ def _set_up(
     classes = table.found.classes[0] if table.found.classes else None
     given = _read_validation(model, classes, *validation)
     rule = stopping_rule(model, given is not None)
-    class_rows = factors = None
-    if classes is not None:
-        class_rows, totals = table.found.tallies[0]
-        if model.class_weight is not None:
-            factors = class_factors(model.class_weight, classes, totals)
+    factors = None
+    if classes is not None and model.class_weight is not None:
+        factors = class_factors(model.class_weight, classes, table.found.tallies[0][1])
     share = 0.0
     if rule is not None and given is None:
         most = most_scored(1 if classes is None else len(classes), len(table.schema.columns))
         share = min(rule[0], most / table.n_rows)
-    choice = Choice(table.schema, class_rows, factors, share, seed)
+    choice = Choice(table.schema, classes is not None, factors, share, seed)
     # Shards that are built again must draw the same rows as before.
     same_order = bool(share) or getattr(model, "subsample", 1) != 1
     learning = read_learning(table, choice, same_order=same_order)

@@ -13,19 +13,20 @@ from ensembla.ensemble.training import Training
 from ensembla.inputs.schema import Schema
 from ensembla.tree.histogram.bins import Bins, choose_bins, count_levels, sample_rows
 
-# A class with fewer rows than this has none to spare for early stopping.
-_FEWEST_TO_SPARE = 10
-
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """Which rows are learnt from. Classes have weight `factors`; `held_share` is held out."""
+    """Which rows are learnt from. Classes have weight `factors`.
+
+    `held_share` is held out, but never a row whose key is `spared`.
+    """
 
     schema: Schema
-    class_rows: np.ndarray | None
+    has_classes: bool
     factors: np.ndarray | None
     held_share: float
     seed: int
+    spared: Any = ()
 
     def split(self, rows: Rows) -> tuple[Rows, Rows]:
         """Return a partition's rows to learn from, and those held out; both encoded."""
@@ -34,9 +35,7 @@ class Choice:
             rows = replace(rows, weights=weights).where(weights > 0)
         held = np.zeros(len(rows), bool)
         if self.held_share:
-            held = lots(rows.keys, self.seed) < self.held_share
-        if self.class_rows is not None and rows.groups is None:
-            held &= self.class_rows[rows.targets[:, 0]] >= _FEWEST_TO_SPARE
+            held = (lots(rows.keys, self.seed) < self.held_share) & ~np.isin(rows.keys, self.spared)
         rows = rows.encoded(self.schema)
         return rows.where(~held), rows.where(held)
 
@@ -109,9 +108,13 @@ class Learning:
 
 
 def read_learning(table: Table, choice: Choice, *, same_order: bool) -> Learning:
-    """Go over the table once, to count what is learnt from and to fetch what is held out."""
+    """Count what is learnt from, and fetch what is held out. Every class keeps rows to learn."""
     rows, shared = table.rows(same_order=same_order), once(choice)
     facts = table.cluster.compute(dask.delayed(_add_up)(each(rows, _facts_of, shared)))
+    is_lost = ~np.isin(facts.held.targets[:, 0], facts.targets)
+    if choice.has_classes and is_lost.any():
+        choice = replace(choice, spared=np.unique(facts.held.keys[is_lost]))
+        return read_learning(table, choice, same_order=same_order)
     kept = [part for part, size in zip(rows, facts.sizes, strict=True) if size]
     return Learning(table, each(kept, _learnt_from, shared), facts)
 
@@ -125,7 +128,7 @@ def _facts_of(rows: Rows, choice: Choice) -> Facts:
     y, weights = rows.targets[:, 0], rows.weights_or_ones
     if not len(rows):
         targets, totals = y, weights
-    elif choice.class_rows is not None:
+    elif choice.has_classes:
         totals = np.bincount(y, weights)
         targets, totals = np.flatnonzero(totals), totals[totals > 0]
     else:
