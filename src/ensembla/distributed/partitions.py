@@ -1,5 +1,7 @@
 """Line up the arguments of `fit`, partition by partition, without computing any."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import dask
@@ -26,7 +28,7 @@ def pair_up(X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> li
     others = {"y": y, "sample_weight": sample_weight, "groups": groups}
     cut = {name: _cut_alike(other, X) for name, other in others.items()}
     if unlike := [name for name, pieces in cut.items() if pieces is None]:
-        lengths = dask.compute(*map(dask.delayed(len), parts))
+        lengths = _known_lengths(X) or _lengths(parts)
         cut |= {name: _cut_by_length(name, others[name], lengths) for name in unlike}
     return [dask.delayed(_given)(*pieces) for pieces in zip(parts, *cut.values(), strict=True)]
 
@@ -49,7 +51,10 @@ def partitions_of(data: Any) -> list[Delayed]:
     """Return a collection's partitions, in the order of their rows."""
     # Optimised one by one, X and y could be merged into other partitions, or shuffled differently.
     if isinstance(data, da.Array):
-        return list(whole_rows(data).to_delayed(optimize_graph=False).ravel())
+        data = whole_rows(data)
+        # Every task that follows copies the list of layers, which may have some for each chunk.
+        flat = da.Array(dict(data.dask), data.name, data.chunks, meta=data)
+        return list(flat.to_delayed(optimize_graph=False).ravel())
     return data.to_delayed(optimize_graph=False)
 
 
@@ -74,16 +79,38 @@ def _known_lengths(data: Any) -> tuple[int, ...] | None:
     return data.chunks[0] if isinstance(data, da.Array) and not np.isnan(data.shape[0]) else None
 
 
+def _lengths(parts: Sequence[Delayed]) -> tuple[int, ...]:
+    return dask.compute(*map(dask.delayed(len), parts))
+
+
 def _cut_by_length(name: str, other: Any, lengths: tuple[int, ...]) -> list[Delayed]:
-    if not is_partitioned(other):
-        other = da.from_array(np.asarray(other), chunks=-1, name=False)
-    elif not isinstance(other, da.Array):
-        other = other.to_dask_array(lengths=True)
-    elif _known_lengths(other) is None:
-        other = other.copy().compute_chunk_sizes()
-    if len(other) != sum(lengths):
+    if is_partitioned(other):
+        pieces = partitions_of(other)
+        own = _known_lengths(other) or _lengths(pieces)
+    else:
+        pieces, own = [np.asarray(other)], (len(other),)
+    if sum(own) != sum(lengths):
         raise ValueError(
             f"X and {name} have inconsistent numbers of samples: X has {sum(lengths):,} rows, "
-            f"and {name} has {len(other):,}."
+            f"and {name} has {sum(own):,}."
         )
-    return partitions_of(other.rechunk({0: lengths}))
+    bounds, cut = np.cumsum([0, *own]), []
+    for start, stop in pairwise(np.cumsum([0, *lengths])):
+        first = min(int(np.searchsorted(bounds, start, "right")), len(own)) - 1
+        reached = range(first, max(first + 1, np.searchsorted(bounds, stop)))
+        spans = [_span(pieces[at], start - bounds[at], stop - bounds[at]) for at in reached]
+        cut.append(dask.delayed(join_values)(spans))
+    return cut
+
+
+def _span(piece: Any, start: int, stop: int) -> Any:
+    """Cut before sending, so that no worker gets a whole column for a part of it."""
+    values = dask.delayed(np.asarray)(piece) if isinstance(piece, Delayed) else piece
+    return values[max(0, start) : stop]
+
+
+def join_values(pieces: Sequence[np.ndarray]) -> np.ndarray:
+    """Put arrays end to end. NumPy would turn one's numbers into text to match another's."""
+    filled = [each for each in pieces if len(each)] or pieces[:1]
+    mixed = len({each.dtype.kind in "US" for each in filled}) > 1
+    return np.concatenate([each.astype(object) if mixed else each for each in filled])

@@ -15,7 +15,7 @@ import scipy.sparse
 from dask.delayed import Delayed
 from dask.sizeof import sizeof
 
-from ensembla.distributed.partitions import Given
+from ensembla.distributed.partitions import Given, join_values
 from ensembla.inputs.column import LARGEST_EXACT_INTEGER, Column, has_huge_values, infer_column
 from ensembla.inputs.limits import MAX_LEVELS
 from ensembla.inputs.outputs import read_outputs
@@ -175,7 +175,7 @@ def _merge(reports: list[Survey], request: Request) -> Survey:
     ]
     classes, tallies = [], []
     for output in range(len(first.classes)):
-        labels, codes = encode_labels(_join([report.classes[output] for report in filled]))
+        labels, codes = encode_labels(join_values([report.classes[output] for report in filled]))
         classes.append(labels)
         joined = np.hstack([report.tallies[output] for report in filled])
         tallies.append(np.array([np.bincount(codes, amounts) for amounts in joined]))
@@ -186,9 +186,3 @@ def _merge(reports: list[Survey], request: Request) -> Survey:
     if any(len(seen.values) > MAX_LEVELS for seen in columns):
         merged.describe_columns(request.categorical_features)  # Refuses before they fill a worker.
     return merged
-
-
-def _join(labels: list[np.ndarray]) -> np.ndarray:
-    """NumPy would turn one partition's numbers into text to match another's."""
-    mixed = len({each.dtype.kind in "US" for each in labels}) > 1
-    return np.concatenate([each.astype(object) if mixed else each for each in labels])

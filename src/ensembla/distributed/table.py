@@ -5,6 +5,7 @@ Nothing of it is kept in memory: every pass computes the partitions again and re
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -15,7 +16,7 @@ from dask.dataframe.dispatch import concat
 from dask.delayed import Delayed
 
 from ensembla.distributed.cluster import Cluster
-from ensembla.distributed.partitions import Given
+from ensembla.distributed.partitions import Given, join_values
 from ensembla.distributed.survey import (
     Request,
     Size,
@@ -84,7 +85,7 @@ def join_rows(pieces: Sequence[Rows]) -> Rows:
 def _join(pieces: list[Any]) -> Any:
     if pieces[0] is None:
         return None
-    return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else concat(pieces)
+    return join_values(pieces) if isinstance(pieces[0], np.ndarray) else concat(pieces)
 
 
 def lots(keys: np.ndarray, seed: int) -> np.ndarray:
@@ -210,4 +211,9 @@ def group_keys(groups: np.ndarray) -> np.ndarray:
         return pd.util.hash_array(labels.to_numpy(np.float64) + 0.0)
     if labels.dtype.kind in "mM":
         return pd.util.hash_array(labels.dt.as_unit("us").astype(np.int64).to_numpy())
-    return pd.util.hash_array(labels.to_numpy(object))
+    codes, distinct = pd.factorize(labels.to_numpy(object))
+    keys = pd.util.hash_array(distinct)
+    # Numbers among text here may stand alone in another partition.
+    if numbers := [at for at, label in enumerate(distinct) if isinstance(label, Real | np.bool_)]:
+        keys[numbers] = group_keys(distinct[numbers].astype(np.float64))
+    return keys[codes]
