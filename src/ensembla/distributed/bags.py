@@ -10,11 +10,15 @@ from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain
+from operator import getitem
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import dask
 import numpy as np
-from distributed import get_worker
+from dask.highlevelgraph import HighLevelGraph
+from distributed import Client, get_worker
 from sklearn.base import clone, is_classifier
 
 from ensembla.distributed.cluster import Cluster, releasing
@@ -148,14 +152,10 @@ def _fit_runs(
     cluster: Cluster, rows: list[Any], job: _Job, seeds: list[int], scored: Any
 ) -> Generator[_Fitted, None, None]:
     """Yield the fitted runs in order. Each worker has one at a time."""
-    client, shared = cluster.client, once(job)
+    client = cluster.client
     runs = _plan_runs(seeds, job.deal.n_samples, len(cluster.workers()))
-    n_samples = runs[-1].sample + 1
-    cuts = each(rows, _cut, shared, n_samples)
-    lazy = [shared, *(cut[sample] for sample in range(n_samples) for cut in cuts)]
-    sent, *pieces = held = client.compute(lazy, optimize_graph=False)
-    samples = [pieces[span] for span in even_slices(len(pieces), n_samples)]
-    with releasing(held):
+    sent, *samples = _deal(client, rows, job, runs[-1].sample + 1)
+    with releasing(chain([sent], *samples)):
         while runs:
             workers = cluster.workers()
             wave, runs = runs[: len(workers)], runs[len(workers) :]
@@ -170,6 +170,21 @@ def _fit_runs(
             ]
             with releasing(futures):
                 yield from (future.result() for future in futures)
+            # Else what was sent for these runs would pile up beside the next ones.
+            for sample in {run.sample for run in wave} - {run.sample for run in runs}:
+                for piece in samples[sample]:
+                    piece.release()
+
+
+def _deal(client: Client, rows: list[Any], job: _Job, n_samples: int) -> list[Any]:
+    """Return the future of the job, and then for each sample the futures of its pieces."""
+    shared, name = once(job), f"piece-{uuid4().hex}"
+    cuts = each(rows, _cut, shared, n_samples)
+    keys = [[(name, sample, at) for at in range(len(cuts))] for sample in range(n_samples)]
+    # One layer for all: as a `Delayed`, each of the many pieces would carry a graph of its own.
+    layer = {key: (getitem, cuts[key[2]].key, key[1]) for key in chain(*keys)}
+    graph = HighLevelGraph.from_collections(name, layer, cuts)
+    return client.get(graph, [shared.key, *keys], sync=False)
 
 
 def _cut(rows: Rows, job: _Job, n_samples: int) -> list[Stored]:
