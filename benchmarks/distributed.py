@@ -1,6 +1,6 @@
 """Two worker processes on 127.0.0.1 against one machine: speed, memory, accuracy and traffic.
 
-`--tables speed,memory,sorted,real,traffic` picks among the five.
+`--tables` picks among speed, forest-memory, boosting-memory, traffic, sorted and real.
 """
 
 import logging
@@ -26,15 +26,20 @@ from benchmarks.tables import load_tables
 from ensembla.distributed import use
 from ensembla.runtime.backend import using
 
-_LEAST_SECONDS = 30
 _SMALL_WORKER = 1_000_000_000
 _PARTITION_ROWS = 100_000
 _REAL_TABLES = "adult", "covertype", "credit_default", "fertility", "magic", "shuttle"
 
 
 def run(options: Any) -> None:
-    parts = {"speed": _speed, "memory": _memory, "sorted": _sorted}
-    parts |= {"real": partial(_real, options), "traffic": _traffic}
+    parts = {
+        "speed": _speed,
+        "forest-memory": partial(_memory, ensembla.RandomForestClassifier()),
+        "boosting-memory": partial(_memory, ensembla.GradientBoostingClassifier(n_estimators=3)),
+        "traffic": _traffic,
+        "sorted": _sorted,
+        "real": partial(_real, options),
+    }
     for name, part in parts.items():
         if not options.tables or name in options.tables:
             part()
@@ -88,13 +93,12 @@ def _seconds(work: Callable[[], Any]) -> float:
 
 def _speed() -> None:
     print_header(
-        "A forest on two one-thread workers, against two threads (target: 80%)",
+        "A forest on two one-thread workers, against two threads (target: 80%, from 30 s on)",
         *("rows × columns", "trees", "model MB", "local s", "cluster s", "speed", "same trees"),
     )
     X, y = _rows(0, 500_000, 28)
     local = ensembla.RandomForestClassifier(2, n_jobs=2, random_state=0).fit(X[:70_000], y[:70_000])
-    few, more = (_seconds(lambda n=n: local.set_params(n_estimators=n).fit(X, y)) for n in (2, 12))
-    local.set_params(n_estimators=int(1.15 * _LEAST_SECONDS * 10 / (more - few)))
+    local.set_params(n_estimators=367)
     here, spread = _seconds(lambda: local.fit(X, y)), clone(local)
     with _cluster():
         there = _seconds(lambda: spread.fit(X, y))
@@ -108,24 +112,22 @@ def _megabytes(model: Any) -> float:
     return sum(array.nbytes for array in arrays) / 1e6
 
 
-def _memory() -> None:
+def _memory(model: Any) -> None:
     print_header(
         "Two workers with 1 GB each (target: a table of 4 GB, no worker killed)",
         *("model", "table MB", "model MB", "client grows by MB", "worker peak MB"),
         *("workers killed", "s", "test accuracy"),
     )
     test = _rows(0, 50_000, 50)
-    forest = ensembla.RandomForestClassifier(random_state=0)
-    boosting = ensembla.GradientBoostingClassifier(n_estimators=5, random_state=0)
-    for model in (forest, boosting):
-        for n_rows in (2_400_000, 10_200_000):
+    with _cluster(_SMALL_WORKER) as client:
+        X, y = _rows(0, 1000, 50)
+        clone(model).set_params(n_estimators=2).fit(da.from_array(X, 500), y)
+        for n_rows in (1_200_000, 10_200_000):
             X, y = _sorted_table(n_rows, 50)
-            with _cluster(_SMALL_WORKER) as client:
-                clone(model).set_params(n_estimators=2).fit(X[:1000], y[:1000] + (X[:1000, 0] > 1))
-                fitted, before = clone(model), set(client.nthreads())
-                growth, seconds = with_peak_memory(lambda: _seconds(lambda: fitted.fit(X, y)))  # noqa: B023
-                killed = len(before - set(client.nthreads()))
-                peak = max(client.run(_peak_megabytes).values())
+            fitted, before = clone(model).set_params(random_state=0), set(client.nthreads())
+            growth, seconds = with_peak_memory(partial(_seconds, partial(fitted.fit, X, y)))
+            killed = len(before - set(client.nthreads()))
+            peak = max(client.run(_peak_megabytes).values())
             sizes = X.nbytes / 1e6, _megabytes(fitted), growth, peak
             print_row(type(model).__name__, *sizes, killed, seconds, fitted.score(*test))
 
@@ -140,20 +142,22 @@ def _sorted() -> None:
         "A table sorted by class, on workers with 1 GB each (target: within one point)",
         *("model", "rows", "rows per tree", "local %", "cluster %"),
     )
-    (X, y), test = _sorted_table(1_200_000, 28), _rows(0, 200_000, 28)
+    (X, y), test = _sorted_table(600_000, 28), _rows(0, 200_000, 28)
     whole = dask.compute(X, y, scheduler="synchronous")
-    for model in (
-        ensembla.RandomForestClassifier(random_state=0),
-        ensembla.GradientBoostingClassifier(n_estimators=10, random_state=0),
-        ensembla.AdaBoostClassifier(),
-    ):
-        local = clone(model).fit(*whole).score(*test)
-        with _cluster(_SMALL_WORKER):
+    with _cluster(_SMALL_WORKER):
+        for model in (
+            ensembla.RandomForestClassifier(random_state=0),
+            ensembla.GradientBoostingClassifier(n_estimators=10, random_state=0),
+            ensembla.AdaBoostClassifier(n_estimators=50),
+        ):
+            with using(None):
+                local = clone(model).fit(*whole).score(*test)
             model.fit(X, y)
-        is_forest = hasattr(model, "seeds_")
-        per_tree = model.trees_.leaves["weight"].sum() / len(model) if is_forest else float(len(X))
-        scores = (f"{100 * score:.2f}" for score in (local, model.score(*test)))
-        print_row(type(model).__name__, f"{len(X):,}", per_tree, *scores)
+            per_tree = float(len(X))
+            if hasattr(model, "seeds_"):
+                per_tree = model.trees_.leaves["weight"].sum(dtype=float) / len(model)
+            scores = (f"{100 * score:.2f}" for score in (local, model.score(*test)))
+            print_row(type(model).__name__, f"{len(X):,}", per_tree, *scores)
 
 
 def _real(options: Any) -> None:
@@ -185,12 +189,10 @@ def _traffic() -> None:
         whole = client.compute(held, sync=True)
         for model, table, counts in (
             (ensembla.RandomForestClassifier(), whole, (2, 10)),
-            (ensembla.RandomForestClassifier(), held, (4, 12)),
             (ensembla.GradientBoostingClassifier(), held, (1, 2, 12)),
             (ensembla.AdaBoostClassifier(), held, (1, 10, 110)),
         ):
-            with use(client, sample_rows=150_000):
-                *_, few, many = (_cost(model.set_params(n_estimators=n), table) for n in counts)
+            *_, few, many = (_cost(model.set_params(n_estimators=n), table) for n in counts)
             each = (many - few) / (counts[-1] - counts[-2])
             kind, once = "in memory" if table is whole else "Dask", few[0] - counts[-2] * each[0]
             print_row(type(model).__name__, kind, once / 1e6, each[0] / 1e3, each[1] * 1e3)
