@@ -182,7 +182,7 @@ def _deal(client: Client, rows: list[Any], job: _Job, n_samples: int) -> list[An
     cuts = each(rows, _cut, shared, n_samples)
     keys = [[(name, sample, at) for at in range(len(cuts))] for sample in range(n_samples)]
     # One layer for all: as a `Delayed`, each of the many pieces would carry a graph of its own.
-    layer = {key: (getitem, cuts[key[2]].key, key[1]) for key in chain(*keys)}
+    layer: dict[Any, Any] = {key: (getitem, cuts[key[2]].key, key[1]) for key in chain(*keys)}
     graph = HighLevelGraph.from_collections(name, layer, cuts)
     return client.get(graph, [shared.key, *keys], sync=False)
 

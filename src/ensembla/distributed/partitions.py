@@ -85,7 +85,7 @@ def _lengths(parts: Sequence[Delayed]) -> tuple[int, ...]:
 
 def _cut_by_length(name: str, other: Any, lengths: tuple[int, ...]) -> list[Delayed]:
     if is_partitioned(other):
-        pieces = partitions_of(other)
+        pieces: list[Any] = partitions_of(other)
         own = _known_lengths(other) or _lengths(pieces)
     else:
         pieces, own = [np.asarray(other)], (len(other),)

@@ -68,7 +68,7 @@ class Rows:
             return self
         rows, (X, *others) = np.flatnonzero(chosen), self._columns()
         taken: list[Any] = [None if column is None else column[rows] for column in others]
-        return Rows(take_rows(X, rows), *taken)
+        return Rows(None if X is None else take_rows(X, rows), *taken)
 
     def encoded(self, schema: Schema) -> "Rows":
         """Return the same rows with `X` as floats."""
