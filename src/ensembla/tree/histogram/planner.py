@@ -22,7 +22,7 @@ _LEVEL_SMOOTHING = 10.0
 _LEVEL_PENALTY = 0.75
 # How much the planner records before trees are converted and its arrays used again.
 _RECORDED_NODES = 1 << 12
-_RECORDED_SIDES = 1 << 20
+_RECORDED_SIDES = 1 << 18
 # A search of fewer sums than this is over before a second thread could join it.
 _SUMS_PER_TASK = 2_000
 
