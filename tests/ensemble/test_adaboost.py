@@ -142,7 +142,7 @@ def test_the_median_of_trees_agrees_with_sorting(layout):
     assert list(model.staged_predict(layout(X)))[-1].tolist() == expected
 
 
-@pytest.mark.parametrize("member", [None, LogisticRegression(C=0.01)])
+@pytest.mark.parametrize("member", [None, LogisticRegression()])
 def test_stages_are_shorter_fits(member):
     X, y = load_digits(n_class=3, return_X_y=True)
     model = AdaBoostClassifier(member, n_estimators=4, random_state=0).fit(X[:, 20:24], y)
