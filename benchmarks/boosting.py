@@ -21,6 +21,8 @@ from benchmarks.tables import Table, load_tables, make_table
 _GENERATED = {"made_1k": 1_000, "made_100k": 100_000, "made_1m": 1_000_000}
 _FEWEST_ROWS = 1_000
 _MOST_TREES = 500
+# Seconds. A shorter fit is timed at least three times, since one pause would spoil it.
+_LONG_FIT = 1.5
 _ADABOOST_ROUNDS = 200
 # scikit-learn's rounds take equally long. Past this many cells × rounds, fewer are timed.
 _MOST_PEER_WORK = 40_000_000
@@ -140,7 +142,8 @@ def _compare_matched(table: Table, n_threads: int) -> list[float]:
         train, test = _with_categories(table, most_levels).split()
         fitting, X = partial(model.fit, train.natural_input(), train.y), test.natural_input()
         memory[name], (once, _) = with_peak_memory(partial(best_time, fitting, 1e-9))
-        fit[name] = min(once, best_time(fitting, 0.1)[0]) if once < 0.2 else once
+        again = [best_time(fitting, 0.05)[0] for _ in range(2 if once < _LONG_FIT else 0)]
+        fit[name] = min([once, *again])
         predict = model.predict_proba if table.is_classification else model.predict
         batch[name] = best_time(partial(predict, X), 0.05)[0]
         if name in ("ours", "LightGBM"):
