@@ -107,6 +107,17 @@ def test_every_kind_of_model_has_a_report(name, show, tmp_path):
     assert show().locator("#importance tr").count() == 7
 
 
+def test_a_phone_shows_a_matrix_of_seven_whole_and_says_when_one_goes_on(show, tmp_path):
+    X = np.random.default_rng(0).random((600, 2))
+    for n_classes in (7, 20):
+        y = [f"kind number {code}" for code in (X[:, 0] * n_classes).astype(int)]
+        tree = ensembla.DecisionTreeClassifier(random_state=0).fit(X[:300], y[:300])
+        ensembla.write_report(tree, X[300:], y[300:], tmp_path / "r.html")
+        grid = show().locator("#errors .grid")
+        goes_on = grid.locator(".scroll").evaluate("box => box.scrollWidth > box.clientWidth")
+        assert goes_on == ("Swipe" in grid.inner_text()) == (n_classes == 20)
+
+
 def test_random_labels_get_a_plain_no(command, show):
     random = np.random.default_rng(0)
     pd.DataFrame(random.random((400, 4))).assign(y=random.choice(["a", "b"], 400)).add_prefix(

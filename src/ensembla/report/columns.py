@@ -36,7 +36,7 @@ def importance(trials: Sequence[Trial]) -> Section:
     found = measure_importance(trials, loss, n_repeats, columns=chosen)
     top = found.top(_SHOWN)
     full = max(mean + 2 * error for _, mean, error in top)
-    write = alike([mean for _, mean, _ in top], digits=3)
+    write = alike([mean for _, mean, _ in top], digits=4 if 0.1 <= top[0][1] < 1 else 3)
     rows: list[Any] = [
         (
             name,

@@ -42,7 +42,7 @@ def certainty(subject: Subject) -> Section:
             rows.append(_coverage(subject, coverage))
     if rows:
         what = (
-            "a set of classes, never less than the predicted one"
+            "a set of classes, which always holds the predicted one"
             if outcomes.classes is not None
             else "an interval"
         )
@@ -163,4 +163,5 @@ def _by_class(outcomes: Outcomes, names: list[str]) -> Table:
         for name, n_true, n_named, n_right in zip(names, true, named, right, strict=True)
     ]
     folded = f"All {len(names):,} classes" * (len(names) > _FEW_CLASSES)
-    return Table(["class", "rows", "found", "right when named"], rows, folded_as=folded)
+    header = ["class", "rows", "found (recall)", "right when named (precision)"]
+    return Table(header, rows, folded_as=folded)

@@ -21,11 +21,14 @@ def diversity(found: Diversity, is_bagged: bool) -> Section:
     """Compare the members' errors with the ensemble's."""
     measure, errors = found.measure, found.member_errors
     low, high = (written(measure, end(errors)) for end in (np.nanmin, np.nanmax))
+    apart = written(measure, found.independent_error)
+    # With many classes it is simulated, and no finer than this.
+    if found.strength is not None and found.independent_error < 0.001:
+        apart = "less than 0.1%"
     sentences = [
         f"Alone, the members have an {measure} of {low} to {high}; together, of "
         f"{written(measure, found.ensemble_error)}. If they erred independently, a "
-        f"{'mean' if found.strength is None else 'vote'} of them would reach "
-        f"{written(measure, found.independent_error)}."
+        f"{'mean' if found.strength is None else 'vote'} of them would reach {apart}."
     ]
     if not np.isnan(found.mean_error_correlation):
         differ = f"by {written(measure, found.mean_disagreement)}"
@@ -53,7 +56,7 @@ def diversity(found: Diversity, is_bagged: bool) -> Section:
     return section
 
 
-def size(trials: Sequence[Trial]) -> Section | None:
+def size(trials: Sequence[Trial], is_refitted: bool) -> Section | None:
     """Show the error by the number of members, and the margins."""
     panel, classes = trials[0].panel, trials[0].classes
     if isinstance(panel, Stack) or min(trial.panel.size for trial in trials) < 2:
@@ -83,6 +86,11 @@ def size(trials: Sequence[Trial]) -> Section | None:
         advice += f"It is still falling, so more {noun} may help."
     else:
         advice += f"More {noun} are unlikely to help much."
+    if is_refitted:
+        advice += (
+            " The members were fitted again without these rows, which are only a part of those "
+            "behind the leaderboard, so the figures here and for the columns differ from it."
+        )
     caption = "The dotted line is the whole ensemble."
     if early:
         caption += " Out of bag, a row hears only some of the members, so new rows need fewer."

@@ -64,7 +64,7 @@ def write_page(subject: Subject, path: str | os.PathLike[str]) -> None:
         errors.mistakes(subject.outcomes),
         errors.certainty(subject),
         found and members.diversity(found, isinstance(trials[0].panel, Bag)),
-        members.size(trials),
+        members.size(trials, _is_automatic_fit(subject)),
         columns.importance(trials),
         columns.handling(subject),
     ]
@@ -98,5 +98,8 @@ def _ballots(subject: Subject, trials: list[Trial]) -> Ballots | None:
     model, panel = subject.model, trials[0].panel
     if not panel.are_voters or not 2 <= panel.size <= Ballots.MOST_MEMBERS:
         return None
-    is_from_fit = hasattr(model, "held_out_") and subject.score.how != "given rows"
-    return Ballots.recorded(model) if is_from_fit else Ballots.of(trials)
+    return Ballots.recorded(model) if _is_automatic_fit(subject) else Ballots.of(trials)
+
+
+def _is_automatic_fit(subject: Subject) -> bool:
+    return hasattr(subject.model, "held_out_") and subject.score.how != "given rows"

@@ -102,11 +102,11 @@ def _against_guess(target: str, score: Score) -> str:
     ours, blind = score.model, score.baseline
     if "accuracy" in ours:
         return (
-            f"The model gets {target} right for {percent(ours['accuracy'])} of rows that it has "
+            f"The model gets “{target}” right for {percent(ours['accuracy'])} of rows that it has "
             f"not seen. Always guessing the commonest class gets {percent(blind['accuracy'])}."
         )
     return (
-        f"On rows that it has not seen, the model misses {target} by "
+        f"On rows that it has not seen, the model misses “{target}” by "
         f"{written('mae', ours['mae'])} on average, with an RMSE of "
         f"{written('rmse', ours['rmse'])}. Always guessing the mean has an RMSE of "
         f"{written('rmse', blind['rmse'])}."
