@@ -188,7 +188,7 @@ def add_trees(
         member, ended = members[tree], sieve.ended
         _stream_in(nodes, members, tree, n_rows)
         n_walks = list_rows(sieve.rows, n_rows, skipped[tree], first_row)
-        sift(nodes, ranks, block, member["root"], n_walks, sieve, np.bool_(True))
+        sift(nodes, ranks, block, member["root"], n_walks, sieve, True)
         first_output = at(member["output"])
         for i in range(n_walks if width > 1 else 0):
             start = (ended[i] >> SLOT_SHIFT) * width + first_output
@@ -215,7 +215,7 @@ def find_leaves(
         _stream_in(nodes, members, tree, n_rows)
         for row in range(n_rows):
             sieve.rows[row] = row
-        sift(nodes, ranks, block, members[tree]["root"], n_rows, sieve, np.bool_(False))
+        sift(nodes, ranks, block, members[tree]["root"], n_rows, sieve, False)
         for i in range(n_rows):
             leaves[ended[i] >> SLOT_SHIFT, tree] = ended[i] & NODE_BITS
 
