@@ -40,6 +40,8 @@ def run(options: Any) -> None:
 
 def bagging(options: Any) -> None:
     _race_header("Bagging 100 trees")
+    # Starts scikit-learn's worker processes.
+    ensemble.BaggingRegressor(n_jobs=options.threads).fit([[0], [1]], [0, 1])
     ratios = []
     for table in _tables(options, _TABLES, _BAGGING_ROWS):
         models = [

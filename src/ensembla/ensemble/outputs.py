@@ -8,6 +8,9 @@ from sklearn.base import is_regressor
 from ensembla.ensemble.members import blame, describe
 from ensembla.ensemble.training import compact_labels, count_rows
 
+# So few texts are quicker to look up one by one.
+_FEW_LABELS = 32
+
 
 def member_output(
     member: Any, name: str | int, method: str, X: Any, classes: np.ndarray | None, **params: Any
@@ -30,7 +33,8 @@ def member_output(
 def label_positions(labels: Any, classes: np.ndarray) -> np.ndarray:
     """Return the position of each label among the sorted `classes`."""
     labels = np.asarray(labels).ravel()
-    classes = compact_labels(classes) if labels.dtype.kind == "U" else classes
+    if labels.dtype.kind == "U" and len(labels) > _FEW_LABELS:
+        classes = compact_labels(classes)
     if labels.dtype.kind in "iu" and classes.tolist() == list(range(len(classes))):
         if not len(labels) or 0 <= labels.min() <= labels.max() < len(classes):
             return labels.astype(np.intp, copy=False)

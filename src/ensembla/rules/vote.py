@@ -117,6 +117,8 @@ def _preferred_classes(tie_break: str | int | Sequence[int], n_classes: int) -> 
 
 def _settle(leading: Array, codes: Array, members: Array, preferred: Sequence[int]) -> Array:
     """One of each row's leading classes: a preferred one, else the first backed by `members`."""
+    if leading.shape[1] == 1 == np.count_nonzero(leading):
+        return leading.argmax(axis=0)
     winners = np.full(leading.shape[1], ABSTAIN, dtype=np.intp)
     for code in reversed(preferred):
         winners[leading[code]] = code
