@@ -12,6 +12,8 @@ from ensembla.runtime.threads import even_slices, run_tasks
 
 _BLOCK_CELLS = 1 << 16
 _NARROW_RANKS = 1 << 16
+# From this many rows on, `argsort` spends most of its time missing the cache.
+_LONG_COLUMN = 1 << 17
 
 
 class RankedTable(NamedTuple):
@@ -71,10 +73,31 @@ def _rank_columns(
     values = np.empty((len(block), block.shape[1] + 1))
     rank_by_counting(block, seats, ranks, values, n_ranks, np.empty(COUNTING_RANGE + 1, np.uint32))
     unranked = np.flatnonzero(n_ranks == 0)
-    orders = np.argsort(block if len(unranked) == len(block) else block[unranked], axis=1)
+    orders = _sorting_orders(block if len(unranked) == len(block) else block[unranked])
     rank_by_order(block, unranked, orders, seats, ranks, values, n_ranks)
     values[:, 0] = np.nan
     return ranks, values
+
+
+def _sorting_orders(block: np.ndarray) -> np.ndarray:
+    """Return `block.argsort(axis=1)`, with ties in any order."""
+    n_rows = block.shape[1]
+    if n_rows < _LONG_COLUMN:
+        return block.argsort(axis=1)
+    # A row's number replaces the last bits of its value, so that a plain sort carries it along.
+    row_bits = (1 << n_rows.bit_length()) - 1
+    orders = block.view(np.int64) >> 63
+    orders &= np.iinfo(np.int64).max
+    orders ^= block.view(np.int64)  # These integers order like the floats.
+    orders &= ~row_bits
+    orders |= np.arange(n_rows)
+    orders.sort(axis=1)
+    orders &= row_bits
+    for cells, order in zip(block, orders, strict=True):
+        nearly_sorted = cells.take(order)
+        if (nearly_sorted[1:] < nearly_sorted[:-1]).any():
+            order[:] = order.take(nearly_sorted.argsort(kind="stable"))
+    return orders
 
 
 def _rank_sparse(matrix: Matrix, levels: tuple[np.ndarray, np.ndarray]) -> RankedTable:
