@@ -31,13 +31,15 @@ def _fit(family: str, n_rows: int, n_trees: int, n_threads: int) -> tuple[float,
     X, y = _table(n_rows, family)
     model = getattr(ensembla, family)(n_trees, n_jobs=n_threads, random_state=0)
     model.fit(X[:100], y[:100])
-    return best_time(partial(model.fit, X, y), 2.0)
+    return best_time(partial(model.fit, X, y), 0.7)
 
 
 def _by_threads(n_threads: int) -> None:
     print_header("100 trees, 50,000 rows", "forest", "one thread, s", f"speed-up on {n_threads}")
     for family in _FAMILIES:
-        one, many = (_fit(family, 50_000, 100, n)[0] for n in (1, n_threads))
+        # In turns, since the first fit also pays for the process's first use of its memory.
+        turns = [[_fit(family, 50_000, 100, n)[0] for n in (1, n_threads)] for _ in range(3)]
+        one, many = map(min, zip(*turns, strict=True))
         print_row(family, one, one / many)
 
 
