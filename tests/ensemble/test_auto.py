@@ -255,13 +255,25 @@ def test_a_time_limit_shrinks_and_skips_members(monkeypatch):
 
 def test_the_held_out_model_has_not_seen_its_rows():
     X, y = mixed_table()
-    model = regressor().fit(X, y, times=X["day"])
+    model = pickle.loads(pickle.dumps(regressor().fit(X, y, times=X["day"])))
     copy, rows = model.held_out_model(X, y, times=X["day"])
     assert X["day"].iloc[rows].min() > X["day"].drop(rows).max()
     assert copy.score(X.iloc[rows], y[rows]) > 0.6
     y = np.where(np.isin(np.arange(300), rows), 99, y)
     again = model.held_out_model(X, y, times=X["day"])[0]
     np.testing.assert_array_equal(again.predict(X), copy.predict(X))
+
+
+def test_a_held_out_booster_is_the_last_folds_own_and_has_not_seen_it(monkeypatch):
+    X, y = make_friedman1(300, random_state=0)
+    model = regressor(members=["boosting"]).fit(X, y)
+    with monkeypatch.context() as patch:
+        patch.setattr(trials, "fit_member", None)  # Nothing may be fitted.
+        copy, rows = model.held_out_model(X, y)
+    y[rows] += 1
+    other = regressor(members=["boosting"]).fit(X, y).held_out_model(X, y)[0]
+    np.testing.assert_array_equal(other.estimators_[0].predict(X), copy.estimators_[0].predict(X))
+    assert copy.estimators_[0] is not model.estimators_[0]
 
 
 @pytest.mark.parametrize("n_rows", [2, 7, 60])

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from time import perf_counter
 from typing import Any, ClassVar, Self
 
@@ -102,7 +103,13 @@ class AutoEnsemble(TableEstimator):
         self.estimators_ = [result.product for result in results]
         self.estimator_names_ = [tried[at].candidate.name for at in kept]
         self._adopt_rule(rule._replace(blend=rule.blend.only(kept)))
+        self._last_fold_members = [tried[at].last_booster for at in kept]
         return self
+
+    @cached_property
+    def _last_fold_members(self) -> list[Any]:
+        """Kept members as the last fold fitted them; None for those that must be fitted again."""
+        return [None] * len(self.estimators_)
 
     def held_out_model(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None
@@ -116,12 +123,17 @@ class AutoEnsemble(TableEstimator):
         data, moments, positions = self._read_rows(matrix, y, sample_weight, groups, times)
         data = self._as_members_see(data)[0]
         fold = plan_schedule(data, moments, self.seed_).folds[-1]
-        named = zip(self.estimator_names_, self.estimators_, strict=True)
-        candidates = [Candidate(name, clone(member), 0, 0) for name, member in named]
+        model = copy(self)
+        model.estimators_ = list(self._last_fold_members)
+        lacking = [at for at, member in enumerate(model.estimators_) if member is None]
+        candidates = [
+            Candidate(self.estimator_names_[at], clone(self.estimators_[at]), 0, 0)
+            for at in lacking
+        ]
         with core_budget(thread_count(self.n_jobs)):
             results = refit(candidates, data.take(fold.train), verbose=False)
-        model = copy(self)
-        model.estimators_ = [result.product for result in results]
+        for at, result in zip(lacking, results, strict=True):
+            model.estimators_[at] = result.product
         return model, positions[fold.test]
 
     def member_outputs(self, X: Any) -> dict[str, np.ndarray]:

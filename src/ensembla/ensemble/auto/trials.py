@@ -27,11 +27,15 @@ _BLIND_ROUNDS = 60
 
 
 class Result(NamedTuple):
-    """What a task sends back: a fitted model or its output, and its rounds if it stopped early."""
+    """What a task sends back: a fitted model or its output, and its rounds if it stopped early.
+
+    A booster is slow to fit and small to keep, so that of the last fold comes back too.
+    """
 
     product: Any
     rounds: int | None
     seconds: float
+    booster: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,7 @@ class Trial:
     candidate: Candidate
     fold: Fold | None = None
     in_time: bool = False
+    is_last: bool = False
 
     @property
     def estimator(self) -> Any:
@@ -68,7 +73,8 @@ class Trial:
         method = "predict" if data.classes is None else "predict_proba"
         output = member_output(fitted, name, method, data.X[self.fold.test], data.classes)
         rounds = fitted.n_estimators_ if self.candidate.stops_early else None
-        return Result(output, rounds, perf_counter() - start)
+        booster = fitted if self.is_last and rounds is not None else None
+        return Result(output, rounds, perf_counter() - start, booster)
 
 
 def _fit(candidate: Candidate, data: Training, arguments: dict[str, Any]) -> Any:
@@ -101,6 +107,7 @@ class Tried:
     candidate: Candidate
     output: np.ndarray
     seconds: float
+    last_booster: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +121,7 @@ class Trials:
     def run(self, candidates: Sequence[Candidate]) -> list[Tried]:
         """Try every candidate on every fold."""
         folds, in_time = self.schedule.folds, self.schedule.in_time
-        tasks = [Trial(candidate, fold, in_time) for candidate in candidates for fold in folds]
+        tasks = [Trial(c, fold, in_time, fold is folds[-1]) for c in candidates for fold in folds]
         description = f"Trying {candidates[0].name if len(candidates) == 1 else 'members'}"
         results = iter(dispatch(tasks, self.data, None, self.verbose, description))
         return [_summary(each, [next(results) for _ in folds]) for each in candidates]
@@ -158,4 +165,4 @@ def _summary(candidate: Candidate, results: Sequence[Result]) -> Tried:
     if rounds := [result.rounds for result in results if result.rounds is not None]:
         candidate = candidate.settled(int(np.ceil(_REFIT_GROWTH * np.mean(rounds))))
     output = np.concatenate([result.product for result in results])
-    return Tried(candidate, output, sum(result.seconds for result in results))
+    return Tried(candidate, output, sum(result.seconds for result in results), results[-1].booster)
