@@ -10,7 +10,7 @@ NEW_PYTHON ?= $(shell for python in $(PYTHON) python3.12 python3.13 python3.14 \
 WITH_NEW_PYTHON = $(MAKE) VENV=$(VENV)-new PYTHON=$(NEW_PYTHON)
 
 KERNEL_TESTS := $(addprefix tests/,tree ensemble inputs diagnostics files/models)
-SCIKIT_LEARN_TESTS := $(KERNEL_TESTS) tests/files/onnx tests/docs
+SCIKIT_LEARN_TESTS := $(KERNEL_TESTS) tests/files/onnx tests/cli tests/docs
 
 .PHONY: demo test test-bounds test-install test-new-python lint api bench run-benchmarks
 

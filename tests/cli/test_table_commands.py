@@ -235,6 +235,7 @@ def test_a_dash_is_standard_output(model, command):
 
 
 def test_predict_does_not_load_pandas(model):
+    pytest.importorskip("sklearn", minversion="1.10")  # 1.9 loads pandas itself.
     script = "import sys, ensembla.cli.main as m; sys.exit(m.run() or 'pandas' in sys.modules)"
     arguments = [sys.executable, "-c", script, "predict", model, PENGUINS]
     assert subprocess.run(arguments, capture_output=True).returncode == 0

@@ -35,4 +35,6 @@ def announce_compiling(can_save: bool) -> None:
         if can_save
         else "set ENSEMBLA_CACHE_DIR to a writable folder to keep the result"
     )
-    print(f"ensembla: compiling for this machine (some seconds); {outlook}.", file=sys.stderr)
+    print(
+        f"ensembla: compiling for this machine (up to a minute or so); {outlook}.", file=sys.stderr
+    )
