@@ -1,6 +1,7 @@
 """Fixtures that several folders of tests share."""
 
 import json
+import signal
 
 import pytest
 
@@ -15,6 +16,14 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def ctrl_c():
+    """Let Ctrl-C through, which a shell's background job starts by ignoring."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

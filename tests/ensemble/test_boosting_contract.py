@@ -59,6 +59,7 @@ def test_any_number_of_threads_gives_the_same_bits(estimator):
 
 
 @each_estimator
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_the_fit_and_its_threads_and_keeps_the_old_model(estimator):
     X, y = table(30_000)
     model = clone(estimator).set_params(n_jobs=2).fit(X, y)

@@ -47,6 +47,7 @@ def test_a_forked_child_can_fit():
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 @pytest.mark.parametrize("model", [RandomForestRegressor(2_000), DecisionTreeRegressor()])
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_a_fit_and_keeps_the_old_model(model):
     X = np.random.default_rng(0).random((400_000, 12))
     before = model.fit(X[:20], X[:20, 0]).predict(X[:20])
