@@ -79,7 +79,9 @@ def _draw_cut(
     if n_rows <= _FEW_ROWS:
         for i in range(n_rows):
             rolled()
-            key = choose(columns.values[at(first + keys[i])] <= threshold, keys[i], 0)
+            # A missing value that goes right has the key above `top`, which may have no value.
+            key = min(int64(keys[i]), top)
+            key = choose(columns.values[at(first + key)] <= threshold, key, 0)
             cut = choose(key > cut, key, cut)
         return cut, threshold
     while span > 1:
