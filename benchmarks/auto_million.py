@@ -16,12 +16,12 @@ from benchmarks.measure import print_header, print_row
 
 _ROWS = 1_000_000
 # The target, the column that would give it away, and further options.
-_RUNS = [
-    ("label", "amount", ""),
-    ("label", "amount", "--report report.html"),
-    ("amount", "label", ""),
-    ("label", "amount", "--time-limit 20"),
-]
+_RUNS = {
+    "classes": ("label", "amount", ""),
+    "report": ("label", "amount", "--report report.html"),
+    "numbers": ("amount", "label", ""),
+    "limited": ("label", "amount", "--time-limit 20"),
+}
 
 
 def run(options: Any) -> None:
@@ -33,7 +33,9 @@ def run(options: Any) -> None:
     with tempfile.TemporaryDirectory() as folder:
         table, model = Path(folder, "table.parquet"), Path(folder, "model")
         _make_table().to_parquet(table)
-        for target, other, extras in _RUNS:
+        for name, (target, other, extras) in _RUNS.items():
+            if options.tables and name not in options.tables:
+                continue
             command = ["fit", table, "--target", target, "--drop", other, "-o", model, "--json"]
             seconds, peak, result = _run_command([*command, *extras.split()], folder)
             scores = (f"{result['leaderboard'][at]['score']:.4f}" for at in (0, 1, -1))
