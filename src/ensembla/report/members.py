@@ -56,7 +56,7 @@ def diversity(found: Diversity, is_bagged: bool) -> Section:
     return section
 
 
-def size(trials: Sequence[Trial], is_refitted: bool) -> Section | None:
+def size(trials: Sequence[Trial], is_one_fold: bool) -> Section | None:
     """Show the error by the number of members, and the margins."""
     panel, classes = trials[0].panel, trials[0].classes
     if isinstance(panel, Stack) or min(trial.panel.size for trial in trials) < 2:
@@ -86,9 +86,9 @@ def size(trials: Sequence[Trial], is_refitted: bool) -> Section | None:
         advice += f"It is still falling, so more {noun} may help."
     else:
         advice += f"More {noun} are unlikely to help much."
-    if is_refitted:
+    if is_one_fold:
         advice += (
-            " The members were fitted again without these rows, which are only a part of those "
+            " The members here learnt without these rows, which are only a part of those "
             "behind the leaderboard, so the figures here and for the columns differ from it."
         )
     caption = "The dotted line is the whole ensemble."
