@@ -28,6 +28,16 @@ def fractions(text):
     return [float(Fraction(word)) for word in text.split()]
 
 
+def test_a_wide_table_of_many_classes_gives_the_errors_of_scikit_learn():
+    random = np.random.default_rng(0)
+    X = random.integers(200, size=(4000, 90))
+    y = (X[:, 0] + X[:, 1] + random.integers(40, size=4000)) // 50
+    ours = AdaBoostClassifier(n_estimators=4, max_depth=2, n_jobs=2).fit(X, y)
+    member = tree.DecisionTreeClassifier(max_depth=2)
+    theirs = ensemble.AdaBoostClassifier(member, n_estimators=4, random_state=0).fit(X, y)
+    assert ours.estimator_errors_ == pytest.approx(theirs.estimator_errors_)
+
+
 def test_the_textbook_problem_over_a_pool():
     model = AdaBoostClassifier(
         pool=RULES, n_estimators=8, stop_at_zero_error=True, keep_weights=True

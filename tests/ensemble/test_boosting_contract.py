@@ -59,6 +59,19 @@ def test_any_number_of_threads_gives_the_same_bits(estimator):
 
 
 @each_estimator
+@pytest.mark.parametrize("dtype", ["?", "u1", "i4", "i8", ">i8", "u8"])
+def test_integers_give_the_same_bits_as_their_floats(estimator, dtype):
+    X, y = table(600)
+    X = (X.clip(0) * 40).astype(dtype)
+    model = clone(estimator).set_params(random_state=0, early_stopping=True)
+    fitted = [clone(model).fit(rows, y) for rows in (X, X.astype(float))]
+    method = "predict_proba" if hasattr(estimator, "predict_proba") else "predict"
+    expected = getattr(fitted[1], method)(X.astype(float))
+    for rows in (X, np.asfortranarray(X), X[:5]):
+        np.testing.assert_array_equal(getattr(fitted[0], method)(rows), expected[: len(rows)])
+
+
+@each_estimator
 @pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_the_fit_and_its_threads_and_keeps_the_old_model(estimator):
     X, y = table(30_000)

@@ -80,6 +80,19 @@ def test_bins_agree_with_searchsorted_on_neighbouring_floats():
         np.testing.assert_array_equal(own, np.searchsorted(np.unique(column), column) + 1)
 
 
+def test_counted_and_sorted_columns_both_agree_with_searchsorted():
+    random = np.random.default_rng(0)
+    # Up to 250 distinct values are counted in 2,000 rows.
+    X = np.column_stack(
+        [random.permutation(2000) % n / 7 - 1 for n in (1, 2, 30, 247, 248, 249, 900)]
+    )
+    X[:40], X[40:50], X[50:60] = np.nan, 0.0, -0.0
+    found = choose_bins(X, {}, 1000).apply(X).by_column
+    for column, own in zip(X.T, found, strict=True):
+        expected = np.searchsorted(np.unique(column), column) + 1
+        np.testing.assert_array_equal(own, np.where(np.isnan(column), 0, expected))
+
+
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.9])
 def test_quantiles_agree_with_sorting(share):
     random = np.random.default_rng(0)

@@ -53,6 +53,7 @@ def _tables() -> Iterator[tuple[str, Rows]]:
     for task, y in targets:
         yield task, Rows(mixed, y)
         yield task, Rows(numbers.astype(np.float32), y, weights=random.uniform(1, 2, _ROWS))
+    yield "regression", Rows(random.integers(9, size=(_ROWS, 3)), signal)
     # Past 255 levels, boosting's bins are of a wider type.
     codes = np.arange(_MANY_LEVELS * 20) % _MANY_LEVELS
     yield "classification", Rows(pa.table({"level": codes.astype(str)}), codes % 2)

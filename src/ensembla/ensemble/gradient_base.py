@@ -89,7 +89,7 @@ class GradientBoosting(TableEstimator):
         Early stopping watches `X_val` if it is given, and otherwise rows held out from `X`: whole
         `groups`, if there are any.
         """
-        matrix = self._learn_schema(X, self.categorical_features)
+        matrix = self._learn_schema(X, self.categorical_features, keep_integers=True)
         data = read_training(matrix, y, sample_weight, groups, classify=is_classifier(self))
         if data.codes is not None:
             codes = data.codes.astype(np.uint16)

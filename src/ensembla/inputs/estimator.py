@@ -90,9 +90,11 @@ class TableEstimator(_AutoRequests, BaseEstimator):
         """Store a constructor's `locals()` unchanged, as scikit-learn requires."""
         self.__dict__.update({n: v for n, v in arguments.items() if n not in ("self", "__class__")})
 
-    def _learn_schema(self, X: Any, categorical_features: Any = "from_dtype") -> Matrix:
+    def _learn_schema(
+        self, X: Any, categorical_features: Any = "from_dtype", keep_integers: bool = False
+    ) -> Matrix:
         """Set `schema_`, `n_features_in_` and `feature_names_in_`; return `X` encoded."""
-        schema, matrix = learn_schema(X, categorical_features, self._allowed_jobs)
+        schema, matrix = learn_schema(X, categorical_features, self._allowed_jobs, keep_integers)
         labels = column_labels(X)
         self._adopt_schema(schema, labels is not None and all(isinstance(n, str) for n in labels))
         return matrix
@@ -110,10 +112,10 @@ class TableEstimator(_AutoRequests, BaseEstimator):
             name = type(self).__name__
             raise NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
 
-    def _encode(self, X: Any) -> Matrix:
+    def _encode(self, X: Any, keep_integers: bool = False) -> Matrix:
         """Return `X` as floats, with the columns matched to those seen in `fit`."""
         self._require_fitted()
-        return self.schema_.encode(X, type(self).__name__, self._allowed_jobs)
+        return self.schema_.encode(X, type(self).__name__, self._allowed_jobs, keep_integers)
 
     @property
     def is_categorical_(self) -> np.ndarray | None:

@@ -28,7 +28,8 @@ _FEW_ROWS = 24
 # From this many on, a column is read mostly outside the interpreter's lock.
 _ROWS_FOR_THREADS = 8_000
 
-# A float32 or float64 array in either order, or a sparse matrix if the input was sparse.
+# A float32 or float64 array in either order, or a sparse matrix if the input was sparse. With
+# `keep_integers`, a table of plain integers or booleans stays as it is, which spares a copy.
 Matrix = Any
 
 
@@ -67,9 +68,11 @@ class Schema:
             )
         return table
 
-    def encode(self, X: Any, owner: str = "the model", n_jobs: int | None = 1) -> Matrix:
+    def encode(
+        self, X: Any, owner: str = "the model", n_jobs: int | None = 1, keep_integers: bool = False
+    ) -> Matrix:
         """Return a table as floats; see `Column` for what they mean. It may be `X` itself."""
-        return self._finite(_floats(self.encode_unchecked(X, owner, n_jobs)))
+        return self._finite(self.encode_unchecked(X, owner, n_jobs), keep_integers)
 
     def encode_unchecked(self, X: Any, owner: str, n_jobs: int | None) -> Matrix:
         """Encode a table for a caller that will itself make floats of it and look for infinity."""
@@ -109,7 +112,10 @@ class Schema:
         encoded = [list(map(Column.encode_value, self.columns, row)) for row in rows]
         return np.array(encoded, dtype=np.float64).reshape(len(rows), len(self.columns))
 
-    def _finite(self, matrix: Matrix) -> Matrix:
+    def _finite(self, matrix: Matrix, keep_integers: bool = False) -> Matrix:
+        if matrix.dtype.kind != "f":
+            return matrix if keep_integers else _floats(matrix)
+        matrix = _floats(matrix)
         if np.isinf(matrix if isinstance(matrix, np.ndarray) else matrix.data).any():
             raise self.infinity_error(matrix)
         return matrix
@@ -124,7 +130,10 @@ class Encoded:
 
 
 def learn_schema(
-    X: Any, categorical_features: Any = "from_dtype", n_jobs: int | None = 1
+    X: Any,
+    categorical_features: Any = "from_dtype",
+    n_jobs: int | None = 1,
+    keep_integers: bool = False,
 ) -> tuple[Schema, Matrix]:
     """Describe a table, and return it encoded as well."""
     if isinstance(X, Encoded):
@@ -144,7 +153,7 @@ def learn_schema(
     numbers = None if any(as_category) else plain_numbers(table)
     if numbers is not None and not _may_need_anchors(numbers, named):
         schema = unnamed or Schema(tuple(map(Column, names)), named)
-        return schema, schema._finite(_floats(numbers))
+        return schema, schema._finite(numbers, keep_integers)
 
     columns, matrix = _encode_columns(
         table, names, lambda at, values: infer_column(names[at], values, as_category[at]), n_jobs

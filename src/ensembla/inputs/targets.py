@@ -153,12 +153,22 @@ def _refuse_gaps(gaps: np.ndarray, name: str) -> None:
         )
 
 
+def _distinct_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    are_whole = values.dtype.kind in "iu" and len(values) > 0
+    if are_whole and 0 <= values.min() <= values.max() < len(values):
+        # Counting takes a tenth of the time of a sort.
+        positions = values.astype(np.intp, copy=False)
+        is_used = np.bincount(positions) > 0
+        return np.flatnonzero(is_used).astype(values.dtype), (is_used.cumsum() - 1).take(positions)
+    return np.unique(values, return_inverse=True)
+
+
 def _distinct_and_codes(column: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     is_array = isinstance(column, np.ndarray)
     values = values_of_array(column) if is_array else values_of_series(column)
     if isinstance(values, np.ndarray):
         _refuse_gaps(~np.isfinite(values), name)
-        distinct, codes = np.unique(values, return_inverse=True)
+        distinct, codes = _distinct_numbers(values)
         # pandas' nullable integers arrive as floats.
         if not is_array and nw.from_native(column, series_only=True).dtype.is_integer():
             distinct = distinct.astype(np.int64) if distinct.dtype.kind == "f" else distinct

@@ -47,8 +47,9 @@ def chance_limit(n_classes: int = 2) -> Fraction:
 
 def beats_chance(error: Number, n_classes: int = 2) -> bool:
     """Whether a member earns a positive α. A float within rounding of the limit does not."""
-    margin = 0 if isinstance(error, Fraction) else RELATIVE_TOLERANCE
-    return bool(error < chance_limit(n_classes) - margin)
+    if isinstance(error, Fraction):
+        return error < chance_limit(n_classes)
+    return bool(error < (n_classes - 1) / n_classes - RELATIVE_TOLERANCE)
 
 
 def odds(error: Number, n_classes: int = 2) -> Number:

@@ -44,19 +44,24 @@ class VotePredictor:
     ) -> None:
         self.trees, self.n_outputs = trees, n_outputs
         self._n_levels, self._weights = n_levels, weights
-        outputs = np.arange(len(trees)) % n_outputs if weights is None else None
-        self.walker = Predictor(trees, weights, outputs, hard=weights is not None)
         self._sizes = np.diff(trees.starts[:, NODES])
 
+    @cached_property
+    def walker(self) -> Predictor:
+        """Serves few rows, sparse ones and large trees."""
+        hard = self._weights is not None
+        outputs = None if hard else np.arange(len(self.trees)) % self.n_outputs
+        return Predictor(self.trees, self._weights, outputs, hard)
+
     def sums_of_table(
-        self, X: Any, schema: Schema, encode: Callable[[Any], Matrix], n_jobs: int | None
+        self, X: Any, schema: Schema, encode: Callable[..., Matrix], n_jobs: int | None
     ) -> np.ndarray:
         """Return the sums of a user's table, taking a short cut for one row of numbers."""
         if type(X) is np.ndarray and X.shape == (1, len(schema.columns)) and schema.is_plain:
             sums = self.walker.sums_of_row(X)
             if sums is not None:
                 return sums
-        return self.sums(encode(X), n_jobs)
+        return self.sums(encode(X, keep_integers=True), n_jobs)
 
     def sums(self, matrix: Matrix, n_jobs: int | None = None) -> np.ndarray:
         """Return each row's sums, shape (rows, outputs)."""
@@ -65,6 +70,9 @@ class VotePredictor:
             return self.walker.sums(matrix, n_jobs)
         *model, columns, is_category = self._layout
         n_rows, n_columns = matrix.shape
+        if matrix.dtype != np.int64:
+            # Each further type would be compiled for.
+            matrix = matrix.astype(np.result_type(matrix, np.float32), copy=False)
         if matrix.flags.f_contiguous:
             source, row_step, places = read_only(matrix.T).ravel(), 1, columns * n_rows
         else:

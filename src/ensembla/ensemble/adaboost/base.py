@@ -101,7 +101,7 @@ class AdaBoost(MetaEstimator):
         `groups`, if there are any.
         """
         if on_engine := self._read_parameters():
-            X = self._learn_schema(X, self.estimator_.categorical_features)
+            X = self._learn_schema(X, self.estimator_.categorical_features, keep_integers=True)
         else:
             X = self._describe_input(_compressed(X))
         if X_val is not None:

@@ -6,6 +6,9 @@ from ensembla.kernels.arrays import Array, at, int64
 from ensembla.kernels.hints import choose
 from ensembla.runtime.compile import inlined, kernel
 
+# Equal values are passed this many at a time.
+_LEAP = 16
+
 
 @kernel
 def find_cuts(
@@ -42,8 +45,10 @@ def _count_values(run: Array, n_zeros: int, distinct: Array, counts: Array) -> i
         if n_zeros and (position == len(run) or not run[at(position)] < 0):
             value, count, n_zeros = 0.0, n_zeros, 0
         else:
-            value, count = run[at(position)], 1
-            position += 1
+            value, last = run[at(position)], position
+            while last + _LEAP < len(run) and run[at(last + _LEAP)] == value:
+                last += _LEAP
+            count, position = last + 1 - position, last + 1
         if n_distinct and value == distinct[at(n_distinct - 1)]:
             counts[at(n_distinct - 1)] += count
         else:

@@ -196,6 +196,6 @@ def prepare_gradients(rows: GradientRows, order: Any, begin: int, end: int, tall
 def add_step(rows: GradientRows, order: Any, members: Array, step: float) -> int:
     """Add a leaf's step to its rows' scores."""
     scores = rows.scores[order["tree"] % len(rows.scores)]
-    for position in range(len(members)):
+    for position in range(len(members) if step else 0):
         scores[members[position]] += step
     return int64(0)

@@ -19,7 +19,8 @@ class Parts(NamedTuple):
     """A shard's rows are divided into parts, one per thread."""
 
     bounds: Array  # multiples of LANES, but for the last
-    members: Array  # uint32 rows; within a part, each node's rows lie together, ascending
+    roster: Array  # the order in which each part's rows start a tree; empty if ascending
+    members: Array  # uint32 rows; within a part, each node's rows lie together, in that order
     spare: Array
     spans: Array  # (parts, nodes, 2): a node's range of `members`; empty once it is split
     tallies: Array  # (parts, positions)
@@ -65,8 +66,10 @@ def _count_dense(rows: Any, table: Binned, members: Array, first: int, counted: 
     width = n_dense - first
     starts = load(table.dense_starts, first, LANES)
     bins = table.by_row.flat
+    # The processor fetches neighbouring rows ahead by itself.
+    fetches = first == 0 and members[len(members) - 1] - members[0] >= at(len(members))
     for position in range(len(members)):
-        if first == 0:
+        if fetches:
             coming = at(members[at(min(position + _AHEAD, len(members) - 1))])
             prefetch(table.by_row, coming * at(n_dense))
             prefetch(table.by_row, coming * at(n_dense) + at(n_dense - 1))
@@ -154,7 +157,7 @@ def answer(rows: Any, table: Binned, parts: Parts, order: Order, part: int, into
         if head["step"] != ROOT:
             return
         for row in range(begin, end):
-            members[at(row)] = row
+            members[at(row)] = parts.roster[at(row)] if len(parts.roster) else row
         spans[0, 0], spans[0, 1] = begin, end
     if head["counted"] >= 0:
         begin, end = spans[head["counted"], 0], spans[head["counted"], 1]

@@ -9,6 +9,7 @@ import scipy.sparse
 from ensembla.inputs.parameters import ParameterError, whole_number
 from ensembla.inputs.schema import Matrix
 from ensembla.kernels.histogram.binning import assign_bins, find_cuts
+from ensembla.kernels.histogram.repeats import count_repeats, write_repeats
 from ensembla.kernels.histogram.terms import COLUMN, LANES, Binned
 from ensembla.runtime.compile import read_only
 from ensembla.runtime.threads import even_slices, run_tasks
@@ -22,6 +23,8 @@ _FEWEST_LEVEL_ROWS = 5
 # Listing a column's unusual bins pays if they are this rare, and rows lose this many additions.
 _USUAL_SHARE = 0.75
 _FEWEST_SAVED = 12
+# Counting beats sorting if a column has no more distinct values than this, each this often.
+_MOST_COUNTED, _FEWEST_REPEATS = 4096, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +101,9 @@ class Bins:
 
 def bin_limit(max_bins: object) -> int:
     """Check the `max_bins` parameter."""
-    if whole_number("max_bins", max_bins, 2) > MOST_BINS:
+    if (limit := whole_number("max_bins", max_bins, 2)) > MOST_BINS:
         raise ParameterError("max_bins", f"at most {MOST_BINS:,}", max_bins)
-    return whole_number("max_bins", max_bins, 2)
+    return limit
 
 
 def sample_rows(n_rows: int) -> np.ndarray | slice:
@@ -154,15 +157,30 @@ def choose_bins(
 
 
 def _cut_dense(block: np.ndarray, max_bins: int) -> tuple[np.ndarray, ...]:
-    values = np.array(block.T, order="C")
-    values.sort(axis=1)
+    values = _sorted_columns(block)
     n_columns, n_rows = values.shape
     bounds = np.arange(n_columns + 1) * n_rows
     edges, tops, n_bins = _cut(values.ravel(), bounds, n_rows, max_bins)
     # A value that fills most of a sorted column stands in its middle.
-    middle = values[:, n_rows // 2].astype(np.float64)
-    shares = np.count_nonzero(values == values[:, n_rows // 2, None], axis=1) / n_rows
+    middle = values[:, n_rows // 2]
+    shares = (values == middle[:, None]).sum(axis=1, dtype=np.uint32) / n_rows
     return edges, tops, n_bins, _bins_of(middle, edges, n_bins), shares
+
+
+def _sorted_columns(block: np.ndarray) -> np.ndarray:
+    """Return each column as a row of float64, in ascending order."""
+    values = np.array(block.T, np.float64, order="C")
+    room = min(len(block) // _FEWEST_REPEATS, _MOST_COUNTED)
+    distinct, found = np.zeros((len(values), room)), np.empty(len(values), np.int64)
+    counts, seats = np.zeros(distinct.shape, np.int64), np.empty(8 << room.bit_length(), np.uint16)
+    count_repeats(values.view(np.uint64), seats, distinct.view(np.uint64), counts, found)
+    write_repeats(distinct, counts, distinct[:, : found.max()].argsort(axis=1), found, values)
+    others = np.flatnonzero(found == 0) if found.any() else slice(None)
+    # Narrower floats sort faster.
+    unsorted = values[others].astype(np.result_type(block, np.float32), copy=False)
+    unsorted.sort(axis=1)
+    values[others] = unsorted
+    return values
 
 
 def _cut_sparse(table: Matrix, max_bins: int) -> tuple[np.ndarray, ...]:

@@ -85,8 +85,6 @@ class LocalGrower(Grower):
         self._grow_trees = partial(_compiled[types], *arguments)
 
     def __enter__(self) -> Self:
-        # The first order is empty.
-        self.finish()
         try:
             for thread in range(1, self._n_threads):
                 helper = threading.Thread(target=self._grow_trees, args=(thread, 0))

@@ -1,6 +1,6 @@
 """Hold the planner's arrays, and hand its finished trees over in the library's format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -127,7 +127,10 @@ class Planner:
         """Return the trees grown since the last call."""
         self._convert()
         taken, self._taken = self._taken, []
-        return join_trees(taken)
+        trees = join_trees(taken)
+        del taken
+        # Sides waited as bytes, so that a large category's tables never stand twice at full width.
+        return replace(trees, level_ranks=trees.level_ranks.astype(np.int32))
 
     def gains(self) -> np.ndarray:
         """Return what each node gained by its split, for all trees taken so far."""
@@ -143,7 +146,7 @@ class Planner:
         ends = self.plan.tree_ends[: state["n_trees"]]
         starts = np.zeros((len(ends) + 1, 3), np.int64)
         starts[1:] = np.c_[ends, np.cumsum(is_leaf)[ends - 1], np.cumsum(n_ranks)[ends - 1]]
-        nodes, ranks = np.empty(len(grown), NODE), np.empty(starts[-1, -1], np.int32)
+        nodes, ranks = np.empty(len(grown), NODE), np.empty(starts[-1, -1], np.uint8)
         maps = bins.edges, bins.tops, bins.edge_starts, bins.level_bins, bins.level_starts
         write_nodes(grown, self.plan.tables, *maps, isinstance(self.rule, Purity), nodes, ranks)
         values, leaves = self._describe_leaves(np.flatnonzero(is_leaf))

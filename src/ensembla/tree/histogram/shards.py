@@ -10,6 +10,7 @@ from ensembla.inputs.schema import Matrix
 from ensembla.kernels.arrays import aligned_zeros
 from ensembla.kernels.histogram.classes import ClassRows
 from ensembla.kernels.histogram.gradients import GradientRows
+from ensembla.kernels.histogram.misses import sum_losses, write_misses
 from ensembla.kernels.histogram.shard import Parts, answer_part, label_leaves
 from ensembla.kernels.histogram.terms import (
     FULL_SCALE,
@@ -22,11 +23,13 @@ from ensembla.kernels.histogram.terms import (
     Order,
 )
 from ensembla.rules.adaboost import WEIGHT_FLOOR, loss_factors, relative_losses
+from ensembla.runtime.compile import read_only
 from ensembla.runtime.threads import run_tasks
 from ensembla.tree.histogram.bins import Bins
 
 # A part with fewer rows and columns than this is not worth a thread.
 _CELLS_PER_PART = 30_000
+_CACHED_BYTES = 1 << 20
 
 # A tally, and the histogram if one was asked for.
 Answer = tuple[np.ndarray, np.ndarray | None]
@@ -57,6 +60,7 @@ class Shard:
         bounds[-1] = n_rows
         self.parts = Parts(
             bounds,
+            np.empty(0, np.uint32),
             np.empty(n_rows, np.uint32),
             np.empty(n_rows, np.uint32),
             np.zeros((n_parts, max_nodes + LANES, 2), np.int64),
@@ -142,10 +146,9 @@ class LossShard(GradientShard):
 
     def measure_misses(self, values: np.ndarray) -> float:
         """Return the largest miss of the tree, whose nodes predict `values`."""
-        misses = values.take(self.leaves(len(values)))
-        misses -= self.rows.target[: self.n_rows]
-        self._misses = np.abs(misses, out=misses)
-        return float(misses.max())
+        self._misses, parts = np.empty(self.n_rows), self.parts
+        write_misses(parts.members, parts.spans, read_only(values), self.rows.target, self._misses)
+        return float(self._misses.max())
 
     def leaf_targets(self, n_nodes: int) -> np.ndarray:
         """Return each node's largest target: what a perfect tree predicts, without rounding."""
@@ -156,10 +159,7 @@ class LossShard(GradientShard):
     def weigh_losses(self, largest: float, loss: str) -> tuple[int, int]:
         """Return the sums of the weighted losses and of the weights, as integers."""
         self._losses = relative_losses(self._misses, largest, loss)
-        scaled = self.rows.weights[: self.n_rows] * 2.0 ** (62 - self.rows.count_bits)
-        total = int(scaled.sum(dtype=np.int64))
-        scaled *= self._losses
-        return int(scaled.sum(dtype=np.int64)), total
+        return sum_losses(self._losses, self.rows.weights, 2.0 ** (62 - self.rows.count_bits))
 
     def reweigh(self, loss: str, vote: float) -> float:
         """Lighten the rows that were predicted well, and return the largest weight left."""
@@ -199,6 +199,10 @@ class ClassShard(Shard):
         standing = votes, leaders, np.zeros(self.n_rows)
         classes = codes.astype(np.uint16)
         self.rows = ClassRows(classes, weights, weights.copy(), *standing, bins.n_cells)
+        if self.parts.counted[0].nbytes > _CACHED_BYTES:
+            # One class after another, so that the plane being added to stays in the cache.
+            owners = np.repeat(np.arange(len(self.parts.spans)), np.diff(self.parts.bounds))
+            self.parts = self.parts._replace(roster=np.lexsort((classes, owners)).astype(np.uint32))
 
     def mistakes(self) -> int:
         """Return the first weight of the rows that the last finished ensemble gets wrong."""
