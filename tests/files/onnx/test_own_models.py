@@ -100,6 +100,21 @@ def test_near_ties_round_as_in_python_in_any_number_of_blocks(voting, monkeypatc
     assert_same_in_onnx(forest, images, tolerance=0)
 
 
+@pytest.mark.parametrize(
+    ("unit", "span", "adds_itself"),
+    [(1, 3, True), (1 / 8, 10**9, True), (0, 3, False), (1, 10**14, False), (0.1, 9, False)],
+)
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_the_tree_operator_adds_only_what_cannot_round(unit, span, adds_itself, n_outputs):
+    random = np.random.RandomState(0)
+    rows, y = random.rand(600, 3), unit * random.randint(-span, span, (200, n_outputs)).squeeze()
+    forest = ensembla.ExtraTreesRegressor(127, random_state=0).fit(rows[:200], y)
+    rows[::9, 1] = np.nan
+    session = assert_same_in_onnx(forest, rows, tolerance=0)
+    assert not len(session.run(None, {"X": rows[:0]})[0])
+    assert adds_itself == all(node.op_type != "Loop" for node in to_onnx(forest).graph.node)
+
+
 @pytest.mark.parametrize("name", ["RandomForestClassifier", "GradientBoostingClassifier"])
 def test_thousands_of_levels(name):
     random = np.random.RandomState(0)

@@ -24,7 +24,7 @@ class Averaging(Twin):
     def means(self) -> Tensor:
         model, schema = self.model, self.model.schema_
         rows, hard = self.table.encode(schema), model._votes_hard
-        sums = apply_trees(model.trees_, schema.n_levels, rows, formulas.ordered_sum, hard)
+        sums = apply_trees(model.trees_, schema.n_levels, rows, hard=hard)
         return sums / float(len(model.trees_))
 
     @cached_property
@@ -35,6 +35,8 @@ class Averaging(Twin):
     def predict(self) -> Tensor:
         if not is_classifier(self.model):
             return self.means
+        if len(self.model._widths) == 1:
+            return first_largest(self.means)
         spans = pairwise(np.cumsum([0, *self.model._widths]))
         return join([first_largest(self.means.columns(range(*span))) for span in spans])
 

@@ -65,7 +65,7 @@ class Forest(Checked):
         branches = Branches(sizes, *splits, is_leaf.cumsum() - 1)
         rows = self.table.numbers().astype(np.float32).astype(float)
         values = values.reshape(len(values), -1)[is_leaf]
-        return apply_branches(branches, values, rows, formulas.ordered_sum) / float(len(trees))
+        return apply_branches(branches, values, rows) / float(len(trees))
 
     @cached_property
     def predict(self) -> Tensor:

@@ -1,24 +1,30 @@
 """Trees in a graph.
 
 The tree operator's output has single precision, so it only says which leaf each tree reaches. The
-leaves' values are looked up and added as doubles.
+leaves' values are looked up and added as doubles. But where no sum can round, as with whole votes,
+the operator adds them itself, which is much quicker.
 
 A split on a category becomes a split on the level's rank, which is looked up beforehand. Runtimes
 spell sets of levels out as chains of tests, and some run out of memory on large ones.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse
 
-from ensembla.files.onnx.formulas import fill_gaps, join, take
+from ensembla.files.onnx.formulas import fill_gaps, join, ordered_sum, take
 from ensembla.files.onnx.graph import ML, Tensor, in_blocks, op
 from ensembla.kernels.nodes import IS_CATEGORY, MISSING_GOES_RIGHT
 from ensembla.tree.trees import NODES, Trees
 
 # Half as many leaves are numbered exactly in single precision, and stay within ONNX's 2 GiB.
 MAX_NODES = 30_000_000
+_SINGLE_BITS = 24
+# Well within the range of single precision.
+_LARGEST_EXPONENT = 60
 
 # Turns what each tree predicts, shape (rows, trees, width), into one matrix.
 Combine = Callable[[Tensor], Tensor]
@@ -41,7 +47,11 @@ class Branches(NamedTuple):
 
 
 def apply_trees(
-    trees: Trees, n_levels: np.ndarray, matrix: Tensor, combine: Combine, hard: bool = False
+    trees: Trees,
+    n_levels: np.ndarray,
+    matrix: Tensor,
+    combine: Combine = ordered_sum,
+    hard: bool = False,
 ) -> Tensor:
     """Apply our trees to encoded rows. If `hard`, a leaf gives 1 to its first largest output."""
     nodes, sizes = trees.nodes, np.diff(trees.starts[:, NODES])
@@ -57,7 +67,7 @@ def apply_trees(
             take(table, fill_gaps(rows.columns(at), len(table) - 1.0).astype(np.int64))
             for at, table in rank_tables.items()
         ]
-        return join([rows, join(ranks).astype(float)]) if ranks else rows
+        return join([rows, join(ranks).astype(float)])
 
     outcome = np.where(trees.is_leaf, nodes["index"], 0)
     if hard:
@@ -66,15 +76,15 @@ def apply_trees(
     values = pure if hard else np.vstack([pure, trees.values])
     missing_left = nodes["test"] & MISSING_GOES_RIGHT == 0
     branches = Branches(sizes, left, left + 1, column, threshold, missing_left, outcome)
-    return apply_branches(branches, values, matrix, combine, with_ranks)
+    return apply_branches(branches, values, matrix, combine, with_ranks if rank_tables else None)
 
 
 def apply_branches(
     branches: Branches,
     values: np.ndarray,
     matrix: Tensor,
-    combine: Combine,
-    widen: Callable[[Tensor], Tensor] = lambda rows: rows,
+    combine: Combine = ordered_sum,
+    widen: Callable[[Tensor], Tensor] | None = None,
 ) -> Tensor:
     """Apply any trees, whose leaves point into `values`. `widen` may add columns to the rows."""
     if len(branches.left) > MAX_NODES:
@@ -83,23 +93,68 @@ def apply_branches(
             "ONNX. Grow fewer trees, or set min_samples_leaf."
         )
 
-    def compute(rows: Tensor) -> Tensor:
-        return combine(take(values, _outcomes(branches, widen(rows))))
+    n_trees, width = len(branches.sizes), values.shape[1]
+    parts = _exact_parts(values, n_trees) if combine is ordered_sum else []
+    if parts and widen is None:
+        return _sums(branches, parts, matrix)
 
-    held = len(branches.sizes) * values.shape[1] + int(branches.column.max())
-    return in_blocks(compute, matrix, held)
+    def compute(rows: Tensor) -> Tensor:
+        rows = widen(rows) if widen else rows
+        if parts:
+            return _sums(branches, parts, rows)
+        return combine(take(values, _outcomes(branches, rows)))
+
+    return in_blocks(compute, matrix, n_trees * width + int(branches.column.max()))
+
+
+def _exact_parts(values: np.ndarray, n_trees: int) -> list[np.ndarray]:
+    """Split values into one or two parts whose sums are exact in single precision; else into none.
+
+    Python's sums are then exact too, so the order of adding changes no bit.
+    """
+    exponent, parts = math.frexp(np.abs(values).max())[1], []
+    while values.any() and len(parts) < 2 and abs(exponent) < _LARGEST_EXPONENT:
+        exponent -= _SINGLE_BITS - n_trees.bit_length()
+        parts.append(np.ldexp(np.trunc(np.ldexp(values, -exponent)), exponent))
+        values = values - parts[-1]
+    return [] if values.any() else parts
+
+
+def _sums(branches: Branches, parts: list[np.ndarray], rows: Tensor) -> Tensor:
+    """Return the sum of the leaves that each row reaches."""
+    leaves, width = np.flatnonzero(branches.left == 0), parts[0].shape[1]
+    added = scipy.sparse.csr_array(np.hstack(parts))[branches.outcome[leaves]].tocoo()
+    sums = _walk(branches, rows, added.shape[1], leaves[added.row], added.col, added.data)
+    sums = sums.astype(float)
+    if len(parts) == 1:
+        return sums
+    return sums.columns(range(width)) + sums.columns(range(width, 2 * width))
 
 
 def _outcomes(branches: Branches, rows: Tensor) -> Tensor:
     """Return the outcome of the leaf that each row reaches in each tree."""
+    leaves, n_trees = np.flatnonzero(branches.left == 0), len(branches.sizes)
+    own_tree = branches.sizes.cumsum().searchsorted(leaves, "right")
+    outcomes = _walk(branches, rows, n_trees, leaves, own_tree, branches.outcome[leaves])
+    return outcomes.astype(np.int64)
+
+
+def _walk(
+    branches: Branches,
+    rows: Tensor,
+    n_targets: int,
+    leaves: np.ndarray,
+    targets: np.ndarray,
+    amounts: np.ndarray,
+) -> Tensor:
+    """Apply the tree operator: a row that reaches one of `leaves` adds its amount to its target."""
     sizes, is_split = branches.sizes, branches.left > 0
     tree, node = np.repeat(np.arange(len(sizes)), sizes), _numbers_within(sizes)
-    leaves = np.flatnonzero(~is_split)
     return op(
         "TreeEnsembleRegressor",
         rows,
         domain=ML,
-        n_targets=len(sizes),
+        n_targets=n_targets,
         nodes_treeids=tree,
         nodes_nodeids=node,
         nodes_modes=np.array([b"LEAF", b"BRANCH_LEQ"], object)[is_split.view(np.uint8)],
@@ -110,9 +165,9 @@ def _outcomes(branches: Branches, rows: Tensor) -> Tensor:
         nodes_missing_value_tracks_true=(branches.missing_left & is_split).astype(np.int64),
         target_treeids=tree[leaves],
         target_nodeids=node[leaves],
-        target_ids=tree[leaves],
-        target_weights=branches.outcome[leaves].astype(np.float32),
-    ).astype(np.int64)
+        target_ids=targets,
+        target_weights=amounts.astype(np.float32),
+    )
 
 
 def _rank_tables(
