@@ -37,6 +37,33 @@ class Recipe:
     habits: dict[str, str | None] = field(default_factory=dict)
 
 
+@dataclass
+class UnseenLevels:
+    """For each column, how many values training did not have, and the first of them."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def add(self, name: str, count: int, example: str) -> None:
+        self.counts[name] += count
+        self.examples.setdefault(name, example)
+
+    def extend(self, later: "UnseenLevels") -> None:
+        for name, count in later.counts.items():
+            self.add(name, count, later.examples[name])
+
+    def notes(self) -> list[str]:
+        if not self.counts:
+            return []
+        counts = [
+            f"{count:,} in {name!r} (such as {quoted(self.examples[name])})"
+            for name, count in self.counts.most_common()
+        ]
+        total = counted(self.counts.total(), "value")
+        note = f"Took {total} not seen in training as missing: {', '.join(counts[:8])}"
+        return [note + (", and more." if len(counts) > 8 else ".")]
+
+
 @contextmanager
 def open_matched(
     source: str | Path, schema: Schema, recipe: Recipe, options: ReadOptions
@@ -55,7 +82,7 @@ class MatchedTable:
             table.names = _names_by_position(table, schema, recipe)
         elif not schema.named and is_same_width and set(table.names) != set(schema.names):
             table.names = schema.names
-        self.names = table.names
+        self.names, self.options = table.names, table.options
         self._finder = ColumnFinder(table.names)
         self._parser = CellParser(table, recipe.habits, may_be_text=False)
         self._positions = self._locate()
@@ -64,8 +91,7 @@ class MatchedTable:
             for column in schema.columns
             if column.kind == "category"
         }
-        self._unseen: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
+        self.unseen = UnseenLevels()
 
     def find(self, name: str, option: str) -> int:
         return self._finder.given(name, option)
@@ -102,15 +128,7 @@ class MatchedTable:
                 f"Skipped {counted(count, 'row')} of empty cells. To get a result for such a row, "
                 "write NA in one of them."
             )
-        if not self._unseen:
-            return notes
-        counts = [
-            f"{count:,} in {name!r} (such as {quoted(self._examples[name])})"
-            for name, count in self._unseen.most_common()
-        ]
-        total = counted(self._unseen.total(), "value")
-        note = f"Took {total} not seen in training as missing: {', '.join(counts[:8])}"
-        return [*notes, note + (", and more." if len(counts) > 8 else ".")]
+        return notes + self.unseen.notes()
 
     def _locate(self) -> list[int]:
         names = self._schema.names
@@ -165,8 +183,7 @@ class MatchedTable:
         if codes.null_count > cells.values.null_count:
             unseen = cells.values.filter(codes.is_null()).drop_null().cast(pa.large_string())
             if len(unseen := unseen.filter(pc.invert(is_among(unseen, MISSING_MARKS)))):
-                self._unseen[column.name] += len(unseen)
-                self._examples.setdefault(column.name, unseen[0].as_py())
+                self.unseen.add(column.name, len(unseen), unseen[0].as_py())
         return levels.take(codes)
 
 

@@ -3,7 +3,6 @@
 import codecs
 import errno
 import gzip
-import re
 import shutil
 import sys
 import tempfile
@@ -13,10 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TextIO
 
-from ensembla.files.tables import engine
 from ensembla.files.tables.delimited import open_delimited
 from ensembla.files.tables.options import ReadOptions
-from ensembla.files.tables.raw import RawTable, batch_rows, check_width
+from ensembla.files.tables.parquet import open_parquet
+from ensembla.files.tables.raw import RawTable
 from ensembla.files.tables.records import is_json, open_json
 
 _GZIP = b"\x1f\x8b"
@@ -43,7 +42,7 @@ def open_table(
             with open(path, "rb") as pipe:
                 path = _spool(pipe, scratch / "input")
         if path.is_dir():
-            yield _open_parquet(_parquet_parts(path), label, options, is_folder=True)
+            yield open_parquet(path, label, options)
         else:
             yield _open_file(path, label, options, expected, scratch)
 
@@ -55,7 +54,7 @@ def _open_file(
         path = _unpack(path, label, scratch)
     start = _start(path)
     if start.startswith(_PARQUET) and b"\0" in start:
-        return _open_parquet([path], label, options, is_folder=False)
+        return open_parquet(path, label, options)
     if start.startswith(_WORKBOOKS):
         from ensembla.files.tables.workbook import open_workbook
 
@@ -100,26 +99,3 @@ def _unpack(path: Path, label: str, scratch: Path) -> Path:
             return _spool(packed, scratch / "unpacked")
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{label} is a damaged gzip file ({error}). Copy it again.") from error
-
-
-def _parquet_parts(folder: Path) -> list[Path]:
-    """The files in the order of their names, part-2 before part-10."""
-    parts = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (".parquet", ".pq")
-        and path.is_file()
-        and not any(name.startswith((".", "_")) for name in path.relative_to(folder).parts)
-    ]
-    if not parts:
-        raise ValueError(f"{folder} is a folder without Parquet files. Name the table's file.")
-    return sorted(parts, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
-
-
-def _open_parquet(parts: list[Path], label: str, options: ReadOptions, is_folder: bool) -> RawTable:
-    files = ", ".join(map(engine.file_literal, parts))
-    query = f"FROM read_parquet([{files}], union_by_name = true, hive_partitioning = {is_folder})"
-    names = [name.strip() for name, *_ in engine.fetch(f"DESCRIBE {query}", label)]
-    check_width(len(names), label)
-    rows = batch_rows(len(names))
-    return RawTable(label, names, lambda: engine.stream(query, rows, label), options, is_typed=True)

@@ -19,7 +19,7 @@ from ensembla.files.tables.names import ColumnFinder
 from ensembla.files.tables.parsing import CellParser
 from ensembla.files.tables.pieces import Layout, Piece
 from ensembla.files.tables.raw import Batch, Cells
-from ensembla.files.tables.training import Roles, TrainingTable, _Reader, _require_every_row
+from ensembla.files.tables.training import Roles, TrainingReader, TrainingTable
 from ensembla.inputs.limits import MAX_CLASSES
 from ensembla.inputs.schema import Schema, learn_schema
 
@@ -59,7 +59,7 @@ def _first_of_each(values: pa.Array, most: int) -> np.ndarray:
 def read_excerpts(excerpts: Sequence[Batch], layout: Layout, roles: Roles) -> TrainingTable:
     columns = pa.concat_tables(each.columns for each in excerpts)
     batch = Batch(layout.names, columns, np.concatenate([each.rows for each in excerpts]))
-    return _Reader(layout.table(batch), roles).read()
+    return TrainingReader(layout.table(batch), roles).read()
 
 
 class PieceRows(NamedTuple):
@@ -128,7 +128,7 @@ class PieceReader:
 
 
 def _groups(cells: Cells, as_written: bool) -> np.ndarray:
-    _require_every_row(cells, cells.values, "--group")
+    cells.require_all(cells.values, "--group")
     if not cells.is_text or as_written:
         return cells.values.to_numpy(zero_copy_only=False)
     # Which spellings are one group can only be told from all rows; joining too many is harmless.
@@ -138,9 +138,9 @@ def _groups(cells: Cells, as_written: bool) -> np.ndarray:
 
 
 def _times(cells: Cells, parser: CellParser) -> np.ndarray:
-    _require_every_row(cells, cells.values, "--time")
+    cells.require_all(cells.values, "--time")
     column = kinds.read_column(cells, parser, is_typed=True)
     values = parser.numbers(cells) if column.kind == "category" else column.values
     assert values is not None
-    _require_every_row(cells, values, "--time")
+    cells.require_all(values, "--time")
     return (values.cast(pa.int64()) if pa.types.is_temporal(values.type) else values).to_numpy()

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ensembla.files.tables import engine
-from ensembla.files.tables.opening import _parquet_parts as parquet_parts
+from ensembla.files.tables import engine, parquet
 from ensembla.files.tables.options import ReadOptions
-from ensembla.files.tables.raw import Batch, RawTable, check_width
+from ensembla.files.tables.raw import Batch, RawTable
 from ensembla.runtime.threads import even_slices
 
 _CELLS_PER_PIECE = 4_000_000
@@ -76,20 +75,14 @@ def open_folder(source: str, options: ReadOptions) -> Folder | None:
     """Read the files' footers only. Give None if ``source`` is no folder."""
     if source == "-" or not Path(source).is_dir():
         return None
-    paths = [path.absolute() for path in parquet_parts(Path(source))]
-    files = f"[{', '.join(map(engine.file_literal, paths))}]"
-    whole = f"FROM read_parquet({files}, union_by_name = true, hive_partitioning = true)"
-    described = engine.fetch(f"DESCRIBE {whole}", source)
-    check_width(len(described), source)
-    nulls = ", ".join(f"NULL::{kind} AS {_identifier(name)}" for name, kind, *_ in described)
-    names = [name.strip() for name, *_ in described]
+    paths = [path.absolute() for path in parquet.parts_of(Path(source))]
+    described = parquet.describe(parquet.all_rows(paths, is_folder=True), source)
+    nulls = ", ".join(f"NULL::{kind} AS {_identifier(name)}" for name, kind in described)
+    names = [name.strip() for name, _ in described]
     layout = Layout(source, names, f"SELECT {nulls} WHERE false", options)
-    sizes = dict(
-        engine.fetch(f"SELECT file_name, num_rows FROM parquet_file_metadata({files})", source)
-    )
     pieces, n_rows = [], 0
-    for path in paths:
-        if size := sizes[str(path)]:
+    for path, size in zip(paths, parquet.row_counts(paths, source), strict=True):
+        if size:
             runs = even_slices(size, -(-size * len(names) // _CELLS_PER_PIECE))
             pieces += [Piece(path, rows, n_rows) for rows in runs]
             n_rows += size

@@ -40,6 +40,15 @@ class Cells:
         row, value = self.first(where)
         return f"Column {self.name!r} has {quoted(value)} in data row {row}"
 
+    def require_all(self, values: pa.Array, option: str) -> None:
+        """Refuse a gap in ``values``, which are these cells as they were read for ``option``."""
+        if values.null_count:
+            row, _ = self.first(values.is_null())
+            raise ValueError(
+                f"{option} needs a value in every row, but {self.name!r} has none in data row "
+                f"{row}. Fill it in, or pass --skip-row {row}."
+            )
+
     def filter(self, keep: np.ndarray) -> "Cells":
         return self if keep.all() else Cells(self.name, self.values.filter(keep), self.rows[keep])
 

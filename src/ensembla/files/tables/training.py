@@ -53,10 +53,12 @@ class TrainingTable:
 def read_training_table(source: str | Path, roles: Roles, options: ReadOptions) -> TrainingTable:
     named = [roles.target, roles.weight, roles.group, roles.time, *roles.drop]
     with open_table(source, options, [name for name in named if name]) as table:
-        return _Reader(table, roles).read()
+        return TrainingReader(table, roles).read()
 
 
-class _Reader:
+class TrainingReader:
+    """Gives each column of a table its role and its meaning."""
+
     def __init__(self, table: RawTable, roles: Roles) -> None:
         self._table, self._task = table, roles.task
         self._parser = CellParser(table, {}, may_be_text=True)
@@ -160,7 +162,7 @@ class _Reader:
         cells = self._cells(position)
         groups = kinds.read_category(cells, as_written=position in self._text).values
         assert groups is not None
-        _require_every_row(cells, groups, "--group")
+        cells.require_all(groups, "--group")
         return groups.indices.to_numpy()
 
     def _read_times(self) -> np.ndarray | None:
@@ -172,7 +174,7 @@ class _Reader:
                 f"--time needs dates or numbers, but {column.name!r} holds text. Write dates as "
                 f"2024-03-01, or pass --number {shlex.quote(column.name)} if it holds numbers."
             )
-        _require_every_row(self._cells(position), column.values, "--time")
+        self._cells(position).require_all(column.values, "--time")
         return pc.rank(column.values, tiebreaker="dense").to_numpy()
 
     def _is_padding(self, position: int, column: ReadColumn) -> bool:
@@ -199,12 +201,3 @@ def _features(columns: list[ReadColumn]) -> pa.Table:
             "the file's separator with --separator."
         )
     return pa.table(used)
-
-
-def _require_every_row(cells: Cells, values: pa.Array, option: str) -> None:
-    if values.null_count:
-        row, _ = cells.first(values.is_null())
-        raise ValueError(
-            f"{option} needs a value in every row, but {cells.name!r} has none in data row {row}. "
-            f"Fill it in, or pass --skip-row {row}."
-        )

@@ -8,9 +8,9 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ensembla.files.tables import parquet
 from ensembla.runtime.atomic import atomic_write, check_writable
 
-_PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = (".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".gz", ".zip")
 
 _FORMULA = r"^\s*[=@+\-＝＠＋－]|^[\t\r]"
@@ -32,7 +32,7 @@ def write_table(batches: Iterable[pa.Table], path: Path | None) -> None:
         return
     suffix = path.suffix.lower()
     with atomic_write(path) as stream:
-        if suffix in _PARQUET:
+        if suffix in parquet.SUFFIXES:
             _write_parquet(batches, stream)
         else:
             _write_text(batches, stream, "\t" if suffix == ".tsv" else ",")
