@@ -78,6 +78,7 @@ def test_every_method_is_scored_honestly_on_near_copies(method, option, command)
     score = command("fit", "t.csv", "--target", "y", *arguments)["score"]
     assert score["model"]["accuracy"] < 0.7
     assert (score["how"] == "time-ordered") == (option == "--time")
+    assert ("group" in score["description"]) == (option == "--group")
 
 
 @pytest.mark.parametrize("method", methods.METHODS)
@@ -88,6 +89,7 @@ def test_duplicated_rows_are_counted_and_do_not_flatter(method, command):
     result = command("fit", "t.csv", "--target", "y", "--drop", 1, "--method", method, "--json")
     assert (result["duplicated_rows"], result["giveaway_columns"]) == (240, [])
     assert "Found 240 duplicated rows" in result["notes"][0]
+    assert "group" not in result["score"]["description"]
     assert result["score"]["model"]["accuracy"] < 0.65
 
 

@@ -1,24 +1,18 @@
-"""What ``fit`` says and does about duplicated rows and columns that give the target away."""
+"""What ``fit`` says about duplicated rows and columns that give the target away."""
 
 import shlex
-from dataclasses import replace
 from typing import Any
 
 from ensembla.diagnostics.pitfalls import Pitfalls
-from ensembla.ensemble.copies import with_copies
 from ensembla.files.tables.names import counted
-from ensembla.files.tables.training import TrainingTable
 
 _MOST_WARNINGS = 5
 
 
-def guarded(
-    table: TrainingTable, pitfalls: Pitfalls, group_copies: bool, method: str
-) -> TrainingTable:
-    """Note the copies, and put each in its original's group; auto does the latter by itself."""
-    n_repeats, n_copies, originals = pitfalls.repeats
+def notes(pitfalls: Pitfalls, group_copies: bool) -> list[str]:
+    n_repeats, n_copies, _ = pitfalls.repeats
     if not n_repeats:
-        return table
+        return []
     if not n_copies:
         outlook = (
             "The columns vary so little that new rows will repeat too, so they count as they are."
@@ -29,9 +23,7 @@ def guarded(
         outlook = "None is scored by a model that saw its copy."
     else:
         outlook = f"Chance does not explain {n_copies:,}; each is held back with its original."
-    note = f"Found {counted(n_repeats, 'duplicated row')}. {outlook}"
-    groups = with_copies(table.groups, originals if group_copies and method != "auto" else None)
-    return replace(table, groups=groups, notes=[*table.notes, note])
+    return [f"Found {counted(n_repeats, 'duplicated row')}. {outlook}"]
 
 
 def warnings(pitfalls: Pitfalls) -> list[str]:

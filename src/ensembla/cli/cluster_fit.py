@@ -12,7 +12,7 @@ from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.overlap import witnesses
 from ensembla.diagnostics.pitfalls import Pitfalls, find_pitfalls
 from ensembla.diagnostics.ruler import Ruler
-from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure
+from ensembla.diagnostics.scores import Predictions, Score, constant_guess, description, measure
 from ensembla.diagnostics.scoring import has_bags, progress_shown
 from ensembla.distributed.cluster import Cluster
 from ensembla.distributed.fitting import NeedsAllRowsError, require_partitioned_fit
@@ -68,11 +68,11 @@ class FolderFit:
             unseen = self._trial.fit(model, self._ties)
             if unseen is None or model.oob_coverage_ < 1:
                 unseen, learnt = self._trial.hold_out(model, self._ties)
-                how = _holding_out(self._ties)
+                how = "time-ordered" if self._ties.time else "hold-out"
             else:
-                learnt = unseen.rows
-                how = "out-of-bag", "out of bag, each row by the members that never saw it"
-        score, ruler = _measured(unseen, learnt, getattr(model, "classes_", None), *how)
+                learnt, how = unseen.rows, "out-of-bag"
+        classes = getattr(model, "classes_", None)
+        score, ruler = _measured(unseen, learnt, classes, how, self._ties.groups)
         seen = witnesses(model.schema_, self.table.X, len(self.table.y))
         return Training(method, self._trial.n_rows, self.table.recipe, score, seen, ruler)
 
@@ -97,16 +97,8 @@ class FolderFit:
         self.table = replace(self.table, columns=columns, rows_without_target=absent, notes=notes)
 
 
-def _holding_out(ties: Ties) -> tuple[str, str]:
-    if ties.time:
-        new = " of new groups" if ties.groups else ""
-        return "time-ordered", f"in time order, later rows{new} from earlier ones"
-    whole = ", each group kept whole" if any(ties) else ""
-    return "hold-out", f"on a fifth of the rows, held out{whole}"
-
-
 def _measured(
-    unseen: Unseen, learnt: Rows, classes: np.ndarray | None, how: str, description: str
+    unseen: Unseen, learnt: Rows, classes: np.ndarray | None, how: str, has_groups: bool
 ) -> tuple[Score, Ruler]:
     rows, means = unseen
     truth, is_class = rows.targets[:, 0], classes is not None
@@ -114,7 +106,7 @@ def _measured(
     guesses = np.full(len(truth), constant_guess(learnt.targets[:, 0], learnt.weights, is_class))
     measures = measure(truth, predicted, guesses, rows.weights, is_class)
     ruler = Ruler.of(Outcomes(truth, means, predicted.values, rows.weights_or_ones, classes))
-    return Score(how, description, len(truth), *measures), ruler
+    return Score(how, description(how, has_groups), len(truth), *measures), ruler
 
 
 def _recounted(column: ReadColumn, n_levels: int) -> ReadColumn:

@@ -1,7 +1,7 @@
 """``ensembla fit``."""
 
 import ast
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
@@ -25,7 +25,6 @@ from ensembla.files.tables.options import ReadOptions
 from ensembla.runtime.atomic import check_writable
 
 if TYPE_CHECKING:
-    from ensembla.diagnostics.evidence import Evidence
     from ensembla.files.tables.training import TrainingTable
 
 # Written out, since --help must not load the estimators.
@@ -91,7 +90,9 @@ def fit(
 
     from ensembla.cli import cautions, saved
     from ensembla.diagnostics.evidence import Evidence
+    from ensembla.diagnostics.overlap import witnesses
     from ensembla.diagnostics.pitfalls import find_pitfalls
+    from ensembla.diagnostics.scoring import Rows, fit_and_score
     from ensembla.files.tables.training import Roles, read_training_table
 
     roles = Roles(target, task, weight, group, time, drop or [], text or [], number or [])
@@ -109,14 +110,18 @@ def fit(
             pitfalls, table = remote.survey(model, seed, group_copies), remote.table
         else:
             pitfalls = find_pitfalls(table.X, table.y, table.target.task == "classification")
-            table = cautions.guarded(table, pitfalls, group_copies, method)
+            table = replace(table, notes=table.notes + cautions.notes(pitfalls, group_copies))
         display.note(table.notes)
         (display.note if as_json else display.say)(_table_lines(table))
         evidence = Evidence(table.y, table.target.task == "classification", report is not None)
         if remote:
             training: Any = remote.train(model, method, out_of_bag, verbose)
         else:
-            training = _train(model, table, method, seed, out_of_bag, verbose, evidence)
+            originals = pitfalls.repeats.originals if group_copies else None
+            rows = Rows(table.X, table.y, table.weights, table.groups, table.times)
+            score = fit_and_score(model, rows, seed, out_of_bag, verbose, evidence, originals)
+            seen, n_rows = witnesses(model.schema_, table.X, len(table.y)), len(table.y)
+            training = saved.Training(method, n_rows, table.recipe, score, seen, evidence.ruler)
     if output is not None:
         saved.save(model, training, output)
     warnings = cautions.warnings(pitfalls)
@@ -156,25 +161,6 @@ def _check_metric(metric: str | None, task: str) -> None:
             f"--metric {metric} is for {wanted}, but this is a {task}. "
             f"Choose one of {', '.join(others)}, or pass --task {wanted}."
         )
-
-
-def _train(
-    model: Any,
-    table: "TrainingTable",
-    method: str,
-    seed: int,
-    out_of_bag: bool,
-    verbose: bool,
-    evidence: "Evidence",
-) -> Any:
-    from ensembla.cli import saved
-    from ensembla.diagnostics.overlap import witnesses
-    from ensembla.diagnostics.scoring import Rows, fit_and_score
-
-    rows = Rows(table.X, table.y, table.weights, table.groups, table.times)
-    score = fit_and_score(model, rows, seed, out_of_bag, verbose, evidence)
-    seen = witnesses(model.schema_, table.X, len(table.y))
-    return saved.Training(method, len(table.y), table.recipe, score, seen, evidence.ruler)
 
 
 def _parse_setting(setting: str) -> tuple[str, Any]:

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure
+from ensembla.diagnostics.scores import (
+    Measures,
+    Predictions,
+    Score,
+    constant_guess,
+    description,
+    measure,
+)
 from ensembla.ensemble.auto.metrics import Metric
 from ensembla.ensemble.training import Training
-
-_DESCRIPTIONS = {
-    "cross-validation": "by cross-validation",
-    "hold-out": "on held-out rows",
-    "time-ordered": "in time order, later rows from earlier ones",
-}
 
 
 def scores_itself(model: Any) -> bool:
@@ -29,8 +30,7 @@ def held_out_score(model: Any, has_groups: bool) -> Score:
         )
     else:
         measures = class_measures(model, held.truth, held.predictions, held.decisions, held.weights)
-    whole = ", each group kept whole" if has_groups else ""
-    return Score(held.how, _DESCRIPTIONS[held.how] + whole, len(held.truth), *measures)
+    return Score(held.how, description(held.how, has_groups), len(held.truth), *measures)
 
 
 def class_measures(
@@ -39,7 +39,7 @@ def class_measures(
     probabilities: np.ndarray,
     decisions: np.ndarray,
     weights: np.ndarray | None,
-) -> tuple[dict[str, float], dict[str, float]]:
+) -> Measures:
     """The usual measures and the model's own metric. `truth` may hold classes that it lacks."""
     chances = Predictions.from_probabilities(probabilities).chances
     guesses = np.full(len(truth), constant_guess(truth, weights, is_class=True))

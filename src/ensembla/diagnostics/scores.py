@@ -12,6 +12,9 @@ from ensembla.rules.measures import error_sizes, hit_rates, roc_area
 # Held at once, so that many classes do not mean much memory.
 MOST_PROBABILITIES = 4_000_000
 
+# By name: those of the model, and those of a constant guess.
+Measures = tuple[dict[str, float], dict[str, float]]
+
 
 @dataclass(frozen=True)
 class Score:
@@ -41,6 +44,18 @@ class Predictions:
         chances = [part.chances for part in parts if part.chances is not None]
         values = np.concatenate([part.values for part in parts])
         return Predictions(values, np.concatenate(chances) if len(chances) == len(parts) else None)
+
+
+def description(how: str, has_groups: bool) -> str:
+    """Say how a score was made, in words that follow "scored"."""
+    unseen = "its group" if has_groups else "it"
+    whole, new = (", each group kept whole", " of new groups") if has_groups else ("", "")
+    return {
+        "out-of-bag": f"out of bag, each row by the members that never saw {unseen}",
+        "cross-validation": f"by cross-validation{whole}",
+        "hold-out": f"on held-out rows{whole}",
+        "time-ordered": f"in time order, later rows{new} from earlier ones",
+    }[how]
 
 
 def decisions(model: Any, probabilities: np.ndarray) -> np.ndarray:
@@ -73,7 +88,7 @@ def measure(
     guesses: np.ndarray | None,
     weights: np.ndarray | None,
     is_class: bool,
-) -> tuple[dict[str, float], dict[str, float]]:
+) -> Measures:
     """The measures of the predictions, and of ``guesses``: by default, the rows' own constant."""
     if guesses is None:
         guesses = np.full(len(truth), constant_guess(truth, weights, is_class))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,16 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from ensembla.diagnostics.auto_score import held_out_score, scores_itself
-from ensembla.diagnostics.scores import Predictions, Score, constant_guess, measure, predict_codes
+from ensembla.diagnostics.scores import (
+    Measures,
+    Predictions,
+    Score,
+    constant_guess,
+    description,
+    measure,
+    predict_codes,
+)
+from ensembla.ensemble.copies import with_copies
 from ensembla.ensemble.splits import Plan, plan_in_time, plan_splits
 from ensembla.inputs.parameters import whole_number
 from ensembla.inputs.table import take_rows
@@ -52,19 +61,21 @@ def fit_and_score(
     out_of_bag: bool = True,
     verbose: bool = False,
     watch: Watch = lambda model, rows, out_of_bag: None,
+    originals: np.ndarray | None = None,
 ) -> Score:
     """Fit ``model`` on all ``rows`` and estimate how it will do on new ones.
 
     The score is out of bag if that is allowed, the model has one and the rows have no times.
     Otherwise copies of the model learn from some rows and predict the others. The automatic
-    ensemble does that by itself.
+    ensemble does that by itself. A row is held back with the one that ``originals`` names for it.
     """
+    has_groups = rows.groups is not None
     if scores_itself(model):
         with progress_shown(model, verbose):
             model.fit(rows.X, rows.y, rows.weights, rows.groups, rows.times)
         watch(model, rows, False)
-        return held_out_score(model, rows.groups is not None)
-    rows = _arranged(model, rows, seed)
+        return held_out_score(model, has_groups)
+    rows = _arranged(model, replace(rows, groups=with_copies(rows.groups, originals)), seed)
     classes, truth = encode_labels(rows.y) if is_classifier(model) else (None, rows.y)
     n_groups = len(rows.y if rows.groups is None else np.unique(rows.groups))
     if n_groups < 2:
@@ -79,10 +90,13 @@ def fit_and_score(
     # The rows that are never left out are the heavy ones and the rare classes: those that matter.
     if out_of_bag and model.oob_coverage_ == 1:
         watch(model, rows, True)
-        return _score_out_of_bag(model, rows, truth)
-    codes = None if classes is None else truth
-    plan = in_time or plan_splits(len(truth), codes, rows.groups, seed)
-    return _score_splits(fresh, rows, truth, classes, plan, verbose, watch)
+        how, n_scored, measures = "out-of-bag", len(truth), _measure_out_of_bag(model, rows, truth)
+    else:
+        codes = None if classes is None else truth
+        plan = in_time or plan_splits(len(truth), codes, rows.groups, seed)
+        how, n_scored = plan.how, sum(len(test) for _, test in plan.splits)
+        measures = _measure_splits(fresh, rows, truth, classes, plan, verbose, watch)
+    return Score(how, description(how, has_groups), n_scored, *measures)
 
 
 def _arranged(model: Any, rows: Rows, seed: int) -> Rows:
@@ -127,17 +141,14 @@ def _fit(model: Any, rows: Rows) -> Any:
     return model.fit(rows.X, rows.y, **extras)
 
 
-def _score_out_of_bag(model: Any, rows: Rows, truth: np.ndarray) -> Score:
+def _measure_out_of_bag(model: Any, rows: Rows, truth: np.ndarray) -> Measures:
     is_class = is_classifier(model)
     outputs = model.oob_decision_function_ if is_class else model.oob_prediction_
     predicted = Predictions.from_probabilities(outputs) if is_class else Predictions(outputs)
-    measures = measure(truth, predicted, None, rows.weights, is_class)
-    unseen = "it" if rows.groups is None else "its group"
-    description = f"out of bag, each row by the members that never saw {unseen}"
-    return Score("out-of-bag", description, len(truth), *measures)
+    return measure(truth, predicted, None, rows.weights, is_class)
 
 
-def _score_splits(
+def _measure_splits(
     model: Any,
     rows: Rows,
     truth: np.ndarray,
@@ -145,7 +156,7 @@ def _score_splits(
     plan: Plan,
     verbose: bool,
     watch: Watch,
-) -> Score:
+) -> Measures:
     is_class = classes is not None
     parts, guesses = [], []
     with progress_bar("Scoring", len(plan.splits), verbose) as advance:
@@ -162,8 +173,7 @@ def _score_splits(
             advance(1)
     scored = np.concatenate([test for _, test in plan.splits])
     predicted, weights = Predictions.join(parts), _take(rows.weights, scored)
-    measures = measure(truth[scored], predicted, np.concatenate(guesses), weights, is_class)
-    return Score(plan.how, plan.description, len(scored), *measures)
+    return measure(truth[scored], predicted, np.concatenate(guesses), weights, is_class)
 
 
 def _take(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:

@@ -14,8 +14,7 @@ Split = tuple[np.ndarray, np.ndarray]  # rows to learn from, rows to score
 
 @dataclass(frozen=True)
 class Plan:
-    how: str
-    description: str
+    how: str  # cross-validation, hold-out or time-ordered
     splits: list[Split]
 
 
@@ -27,18 +26,18 @@ def plan_splits(
         distinct, members = np.unique(groups, return_inverse=True)
         folds = deal(len(distinct), None, seed)[members]
         # A few groups give no steady score, however large they are.
-        is_steady, whole = len(distinct) >= FOLDS * _ENOUGH, ", each group kept whole"
+        is_steady = len(distinct) >= FOLDS * _ENOUGH
     else:
         folds = deal(n_rows, codes, seed)
         uncommon = n_rows if codes is None else n_rows - int(np.bincount(codes).max())
-        is_steady, whole = uncommon >= FOLDS * _ENOUGH, ""
+        is_steady = uncommon >= FOLDS * _ENOUGH
     splits = [
         (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
         for fold in range(folds.max() + 1)
     ]
     if n_rows >= HOLD_OUT_ROWS and is_steady:
-        return Plan("hold-out", f"on a fifth of the rows, held out{whole}", splits[:1])
-    return Plan("cross-validation", f"by {len(splits)}-fold cross-validation{whole}", splits)
+        return Plan("hold-out", splits[:1])
+    return Plan("cross-validation", splits)
 
 
 def deal(n_rows: int, codes: np.ndarray | None, seed: int) -> np.ndarray:
@@ -56,7 +55,9 @@ def plan_in_time(times: np.ndarray, groups: np.ndarray | None) -> Plan:
     n_rows = len(times)
     changes = np.flatnonzero(times[1:] != times[:-1]) + 1
     if not len(changes):
-        raise ValueError("Every row has the same time, so none is later. Name another --time.")
+        raise ValueError(
+            "Every row has the same time, so none is later. Use another column as the time."
+        )
     shares = [0.8] if n_rows >= HOLD_OUT_ROWS else np.linspace(0.5, 1, FOLDS, endpoint=False)
     cuts = sorted({changes[np.abs(changes - share * n_rows).argmin()] for share in shares})
     splits = []
@@ -69,7 +70,6 @@ def plan_in_time(times: np.ndarray, groups: np.ndarray | None) -> Plan:
     if not splits:
         raise ValueError(
             "No group is new in the later rows, so none can be scored by both time and group. "
-            "Use --time to predict later rows of known groups, or --group for new groups."
+            "Give only the time, for later rows of known groups, or only the groups, for new ones."
         )
-    new = "" if groups is None else " of new groups"
-    return Plan("time-ordered", f"in time order, later rows{new} from earlier ones", splits)
+    return Plan("time-ordered", splits)
