@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from ensembla.diagnostics.pitfalls import Pitfalls
-from ensembla.files.tables.names import counted
+from ensembla.runtime.text import counted
 
 _MOST_WARNINGS = 5
 

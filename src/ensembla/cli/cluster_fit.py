@@ -21,10 +21,10 @@ from ensembla.distributed.table import Rows
 from ensembla.distributed.trial import Ties, Trial
 from ensembla.distributed.unseen import Unseen, most_scored
 from ensembla.files.tables.kinds import ReadColumn
-from ensembla.files.tables.names import counted
 from ensembla.files.tables.piece_training import PieceReader, excerpt, read_excerpts
 from ensembla.files.tables.pieces import Folder
 from ensembla.files.tables.training import Roles
+from ensembla.runtime.text import counted
 
 # Copies of fewer of the rows than this cannot move a score, if most repeats are down to chance.
 _HARMLESS_COPIES = 0.001

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ensembla.diagnostics.measure_names import MEASURE_NAMES
-from ensembla.runtime.text import aligned, printable
+from ensembla.runtime.text import aligned, figure, printable
 
 if TYPE_CHECKING:
     from ensembla.diagnostics.scores import Score
@@ -39,7 +39,7 @@ def column_lines(columns: Sequence[tuple[str, str, str]]) -> list[str]:
 def score_lines(score: "Score") -> list[str]:
     guess = "commonest class" if "accuracy" in score.model else "mean"
     rows = [
-        (measure_name(name), figure(name, value), figure(name, score.baseline[name]))
+        (measure_name(name), written(name, value), written(name, score.baseline[name]))
         for name, value in score.model.items()
     ]
     table = aligned([("", "model", f"always the {guess}"), *rows])
@@ -50,5 +50,5 @@ def measure_name(name: str) -> str:
     return MEASURE_NAMES.get(name, name)
 
 
-def figure(name: str, value: float) -> str:
-    return f"{value:.5g}" if name in ("rmse", "mae") else f"{value:z.3f}"
+def written(name: str, value: float) -> str:
+    return figure(value, 5) if name in ("rmse", "mae") else f"{value:z.3f}"

@@ -6,8 +6,8 @@ from typer import Option
 
 from ensembla.cli import display
 from ensembla.cli.options import AsJson, Data, ModelPath, Trust, reads_a_table
-from ensembla.files.tables.names import counted
 from ensembla.files.tables.options import ReadOptions
+from ensembla.runtime.text import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa

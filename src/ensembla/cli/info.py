@@ -8,7 +8,8 @@ from typer import BadParameter, Option
 from ensembla.cli import display
 from ensembla.cli.leaderboard import leaderboard_facts, leaderboard_lines
 from ensembla.cli.options import AsJson, ModelPath, Trust
-from ensembla.files.tables.names import counted, listing
+from ensembla.files.tables.names import listing
+from ensembla.runtime.text import counted
 
 if TYPE_CHECKING:
     from ensembla.cli.saved import Saved

@@ -48,4 +48,4 @@ def leaderboard_facts(model: Any) -> dict[str, Any]:
 
 
 def _or_dash(metric: str, value: float) -> str:
-    return "-" if isnan(value) else display.figure(metric, value)
+    return "-" if isnan(value) else display.written(metric, value)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ensembla.runtime.text import clipped
+
 # From Okabe and Ito's palette, which readers with colour blindness can tell apart.
 BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"
 PALETTE = [BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#555555"]
@@ -26,4 +28,4 @@ def axes(ax: Any, x: str = "", y: str = "", size: tuple[float, float] = (5.5, 3.
 def literal(name: object, most: int = 32) -> str:
     """Shorten a user's text to one line that Matplotlib does not read as a formula."""
     text = "".join(char if char.isprintable() else " " for char in str(name))
-    return (text if len(text) <= most else f"{text[: most - 1]}…").replace("$", r"\$")
+    return clipped(text, most).replace("$", r"\$")

@@ -10,6 +10,7 @@ from ensembla.diagnostics.measure_names import MEASURE_NAMES
 from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.scores import Score, constant_guess
 from ensembla.diagnostics.shares import likely_range
+from ensembla.ensemble.auto.metrics import Metric
 from ensembla.report.blocks import Section, Table
 from ensembla.report.numbers import compare, mean_and_error, percent, written
 from ensembla.report.subject import Subject
@@ -174,7 +175,7 @@ def _against_leader(subject: Subject) -> str:
         of_rows = OF_CLASSES["log_loss"].of_rows
         losses = of_rows(outcomes.truth, outcomes.outputs), of_rows(outcomes.truth, theirs)
     metric, lead = model.metric_, compare(*losses, outcomes.weights, outcomes.groups)
-    is_ahead = (ours["score"] < best["score"]) == (metric in ("log_loss", "rmse", "mae"))
+    is_ahead = Metric(metric).sign * (ours["score"] - best["score"]) > 0
     return (
         f"By {MEASURE_NAMES[metric]}, the ensemble scores {written(metric, ours['score'])} and "
         f"its best single member, {best['name']}, scores {written(metric, best['score'])}, "

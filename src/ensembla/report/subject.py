@@ -7,6 +7,7 @@ from ensembla.diagnostics.outcomes import Outcomes
 from ensembla.diagnostics.ruler import Ruler
 from ensembla.diagnostics.scores import Score
 from ensembla.diagnostics.trial import Trial
+from ensembla.runtime.text import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,6 @@ def schema_columns(model: Any) -> list[tuple[str, str, str]]:
     """Describe the columns from what a model knows of them."""
     schema = getattr(model, "schema_", None)
     return [
-        (column.name, column.kind, f"{len(column.levels):,} levels" * bool(column.levels))
+        (column.name, column.kind, counted(len(column.levels), "level") * bool(column.levels))
         for column in (schema.columns if schema else ())
     ]

@@ -1,4 +1,4 @@
-"""Laying out plain text for a terminal."""
+"""Words, numbers and columns as plain text."""
 
 from collections.abc import Callable, Sequence
 from math import floor, log10
@@ -13,6 +13,16 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def printable(line: str) -> str:
     """Names come from files, and must not move the cursor or recolour the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+
+
+def clipped(text: str, length: int) -> str:
+    """Cut text down to a length, which counts the mark of the cut."""
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def figure(number: float, digits: int = 4) -> str:

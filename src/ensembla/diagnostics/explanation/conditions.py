@@ -8,7 +8,7 @@ import numpy as np
 
 from ensembla.diagnostics.panels import Panel
 from ensembla.inputs.column import Column
-from ensembla.runtime.text import figure
+from ensembla.runtime.text import counted, figure
 from ensembla.tree.predict import Predictor
 from ensembla.tree.structure import LEAF_CHILD, TreeStructure
 from ensembla.tree.trees import Trees
@@ -55,7 +55,7 @@ class WordedTree:
     def verdict(self, node: int) -> str:
         """Say what a node predicts, and from how many rows."""
         values, count = self.nodes.flat_value[node], self.nodes.n_node_samples[node]
-        rows = f"{count:,} row{'s' * int(count != 1)}"
+        rows = counted(count, "row")
         if self.is_step:
             towards = f" for {self.labels[0]}" if self.labels else ""
             return f"{'+' * int(values[0] >= 0)}{figure(values[0])}{towards} ({rows})"

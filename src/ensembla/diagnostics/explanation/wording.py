@@ -6,7 +6,7 @@ import numpy as np
 
 from ensembla.diagnostics.explanation.conditions import spelt
 from ensembla.diagnostics.panels import Named, panel_of
-from ensembla.runtime.text import aligned, alike, figure, printable
+from ensembla.runtime.text import aligned, alike, clipped, figure, printable
 from ensembla.runtime.threads import even_slices
 
 if TYPE_CHECKING:
@@ -194,5 +194,4 @@ def _path(one: "Explanation", member: int) -> Section:
 
 
 def _short(value: Any) -> str:
-    text = spelt(value)
-    return text if len(text) <= 40 else f"{text[:39]}…"
+    return clipped(spelt(value), 40)

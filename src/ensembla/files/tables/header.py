@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
 
-from ensembla.files.tables.names import counted, default_name, fold_name
+from ensembla.files.tables.names import default_name, fold_name
 from ensembla.files.tables.numbers import MISSING_MARKS
+from ensembla.runtime.text import counted
 
 HEAD_ROWS = 200
 _TITLE_ROWS = 50

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from ensembla.files.tables import dates, numbers
 from ensembla.files.tables.categories import merge_spellings
-from ensembla.files.tables.names import counted, default_name, fold_name
+from ensembla.files.tables.names import default_name, fold_name
 from ensembla.files.tables.parsing import CellParser, distinct_values, is_among
 from ensembla.files.tables.raw import Cells
 from ensembla.inputs.limits import MAX_LEVELS
+from ensembla.runtime.text import counted
 
 # More distinct figures than a set of codes such as 2, 3, 4, 5more usually has.
 _MANY = 10

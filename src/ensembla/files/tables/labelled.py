@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from ensembla.files.tables.categories import LevelMatcher
 from ensembla.files.tables.matching import MatchedTable
-from ensembla.files.tables.names import counted, listing
+from ensembla.files.tables.names import listing
 from ensembla.files.tables.numbers import MISSING_MARKS
 from ensembla.files.tables.raw import Cells
+from ensembla.runtime.text import counted
 
 
 class LabelledRows:

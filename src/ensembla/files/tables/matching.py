@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ensembla.files.tables.categories import LevelMatcher
 from ensembla.files.tables.kinds import read_typed
-from ensembla.files.tables.names import ColumnFinder, advice, counted, fold_name, listing, quoted
+from ensembla.files.tables.names import ColumnFinder, advice, fold_name, listing, quoted
 from ensembla.files.tables.numbers import MISSING_MARKS
 from ensembla.files.tables.opening import open_table
 from ensembla.files.tables.options import ReadOptions
@@ -21,6 +21,7 @@ from ensembla.files.tables.parsing import CellParser, is_among
 from ensembla.files.tables.raw import Batch, Cells, RawTable
 from ensembla.inputs.column import Column
 from ensembla.inputs.schema import Schema
+from ensembla.runtime.text import counted
 
 _NUMERIC = {"number", "boolean"}
 

@@ -69,7 +69,3 @@ def listing(values: Sequence[object], most: int = _LISTED) -> str:
 def quoted(value: object) -> str:
     text = str(value)
     return repr(text if len(text) <= 60 else f"{text[:60]}...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

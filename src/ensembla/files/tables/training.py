@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from ensembla.files.tables import kinds
 from ensembla.files.tables.kinds import ReadColumn
 from ensembla.files.tables.matching import Recipe, read_weights
-from ensembla.files.tables.names import ColumnFinder, counted, default_name
+from ensembla.files.tables.names import ColumnFinder, default_name
 from ensembla.files.tables.opening import open_table
 from ensembla.files.tables.options import ReadOptions
 from ensembla.files.tables.parsing import CellParser
 from ensembla.files.tables.raw import Batch, Cells, RawTable
 from ensembla.files.tables.target import Target, check_marks, check_variety, read_target
+from ensembla.runtime.text import counted
 from ensembla.runtime.threads import run_tasks, thread_count
 
 _ROWS_WORTH_THREADS = 20_000

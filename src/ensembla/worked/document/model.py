@@ -161,10 +161,6 @@ def verb(names: Sequence[str], one: str, several: str) -> str:
     return f"{listing(names)} {several if names[1:] else one}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def _fill(template: str, items: Iterator[Any]) -> Iterator[Piece]:
     for part in re.split(r"(\[\[.*?\]\]|\$.*?\$|\{\})", template):
         if part == "{}":

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from ensembla.runtime.text import counted
 from ensembla.worked.document.model import (
     Block,
     Heading,
     Value,
     commas,
-    counted,
     listing,
     mistake,
     paragraph,

@@ -9,13 +9,13 @@ from typing import Annotated, Any
 
 from ensembla.rules import theory
 from ensembla.rules.numbers import Number
+from ensembla.runtime.text import counted
 from ensembla.worked.document.model import (
     Block,
     Figure,
     Heading,
     Math,
     commas,
-    counted,
     formula,
     paragraph,
     table,

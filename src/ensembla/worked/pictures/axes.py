@@ -4,16 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ensembla.worked.pictures.shapes import (
-    Drawing,
-    Label,
-    Path,
-    Place,
-    Shape,
-    box,
-    clipped,
-    text_width,
-)
+from ensembla.runtime.text import clipped
+from ensembla.worked.pictures.shapes import Drawing, Label, Path, Place, Shape, box, text_width
 
 _WIDTH, _LEFT, _RIGHT = 222, 40, 212
 _LEGEND_LINE = 11

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ensembla.plots.style import BLUE, ORANGE, PALETTE
+
 Place = tuple[float, float]
 
-# Okabe and Ito's palette, which readers with colour blindness can tell apart.
-_CLASS_COLOURS = ["D55E00", "0072B2", "009E73", "CC79A7", "E69F00", "56B4E9", "8C6D31", "555555"]
+_CLASS_COLOURS = [colour.removeprefix("#") for colour in (ORANGE, BLUE, *PALETTE[2:])]
 
 
 def _tint(colour: str) -> str:
@@ -68,10 +69,6 @@ class Drawing:
 def text_width(text: str, size: float = 8) -> float:
     """An estimate that holds for both formats' fonts."""
     return len(text) * size * 0.56
-
-
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def box(left: float, bottom: float, right: float, top: float) -> list[Place]:

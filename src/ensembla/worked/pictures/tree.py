@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ensembla.worked.pictures.shapes import Drawing, Label, Path, Place, box, clipped, text_width
+from ensembla.runtime.text import clipped
+from ensembla.worked.pictures.shapes import Drawing, Label, Path, Place, box, text_width
 
 MOST_LEAVES = 12
 _LEVEL, _LINE = 46, 10

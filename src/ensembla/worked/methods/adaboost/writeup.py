@@ -7,6 +7,7 @@ import numpy as np
 
 from ensembla.rules import adaboost
 from ensembla.rules.adaboost import StopReason
+from ensembla.runtime.text import counted
 from ensembla.worked.document.model import (
     Block,
     Heading,
@@ -14,7 +15,6 @@ from ensembla.worked.document.model import (
     Text,
     Value,
     commas,
-    counted,
     formula,
     listing,
     mistake,

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ensembla.rules.theory import out_of_bag_probability
+from ensembla.runtime.text import counted
 from ensembla.worked.document.model import (
     Block,
     Figure,
     Heading,
     commas,
-    counted,
     joined,
     mistake,
     paragraph,

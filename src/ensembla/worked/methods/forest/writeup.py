@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from ensembla.rules.vote import ABSTAIN
+from ensembla.runtime.text import counted
 from ensembla.worked.document.model import (
     Block,
     Figure,
     Heading,
     commas,
-    counted,
     paragraph,
     strong,
     table,

@@ -8,12 +8,12 @@ import numpy as np
 from ensembla.rules.adaboost import chance_limit
 from ensembla.rules.numbers import Array
 from ensembla.rules.vote import vote_totals
+from ensembla.runtime.text import counted
 from ensembla.worked.document.model import (
     Block,
     Figure,
     Heading,
     commas,
-    counted,
     formula,
     listing,
     mistake,
