@@ -52,7 +52,7 @@ class _Round:
     seed: int
 
     def __call__(self, split: _Split) -> np.ndarray:
-        units = _units(split.learn)
+        units = np.unique(split.learn.units, return_inverse=True)[1]
         n_units = units.max() + 1
         drawn = np.random.default_rng(self.seed).integers(n_units, size=n_units)
         rows = np.repeat(np.arange(len(units)), np.bincount(drawn, minlength=n_units)[units])
@@ -89,7 +89,7 @@ def bias_and_variance(
     """
     data = read_training(X, y, groups=groups, classify=is_classifier(estimator))
     first, *seeds = draw_seeds(random_state, whole_number("n_rounds", n_rounds, 2) + 1).tolist()
-    units = _units(data)
+    units = data.units
     n_units = int(units.max(initial=0)) + 1
     if n_units < 3:
         raise ValueError("Bias and variance need at least 3 rows, or groups.")
@@ -109,9 +109,3 @@ def bias_and_variance(
     loss, bias, variance = (float(part.mean()) for part in parts)
     measure = "mean squared error" if data.classes is None else "error rate"
     return BiasVariance(loss, bias, variance, loss - bias, measure)
-
-
-def _units(data: Training) -> np.ndarray:
-    if data.groups is None:
-        return np.arange(len(data))
-    return np.unique(data.groups, return_inverse=True)[1]

@@ -57,7 +57,7 @@ def _splitter(cv: Any, data: Training) -> Any:
 def _refuse_leak(number: int, fold: Fold, data: Training) -> None:
     if not len(fold.train):
         raise ValueError(f"Fold {number} of cv has no training rows.")
-    units = np.arange(len(data)) if data.groups is None else data.groups
+    units = data.units
     shared = np.isin(units[fold.test], units[fold.train], kind="table")
     if shared.any():
         row = fold.test[shared.argmax()]

@@ -36,6 +36,11 @@ class Training:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def units(self) -> np.ndarray:
+        """What is held out whole: each row's group or, without groups, its own number."""
+        return np.arange(len(self)) if self.groups is None else self.groups
+
     def take(self, rows: np.ndarray | None, columns: np.ndarray | None = None) -> "Training":
         """Return some rows and columns; None stands for all."""
         X = take(self.X, rows, columns)

@@ -54,14 +54,7 @@ class AutoEnsemble(TableEstimator):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self.metric = metric
-        self.time_limit = time_limit
-        self.members = members
-        self.group_copies = group_copies
-        self.categorical_features = categorical_features
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._keep_parameters(locals())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -126,14 +119,13 @@ class AutoEnsemble(TableEstimator):
         model = copy(self)
         model.estimators_ = list(self._last_fold_members)
         lacking = [at for at, member in enumerate(model.estimators_) if member is None]
-        candidates = [
-            Candidate(self.estimator_names_[at], clone(self.estimators_[at]), 0, 0)
-            for at in lacking
-        ]
-        with core_budget(thread_count(self.n_jobs)):
-            results = refit(candidates, data.take(fold.train), verbose=False)
-        for at, result in zip(lacking, results, strict=True):
-            model.estimators_[at] = result.product
+        if lacking:
+            names, members = self.estimator_names_, self.estimators_
+            candidates = [Candidate(names[at], clone(members[at]), 0, 0) for at in lacking]
+            with core_budget(thread_count(self.n_jobs)):
+                results = refit(candidates, data.take(fold.train), verbose=False)
+            for at, result in zip(lacking, results, strict=True):
+                model.estimators_[at] = result.product
         return model, positions[fold.test]
 
     def member_outputs(self, X: Any) -> dict[str, np.ndarray]:

@@ -68,7 +68,7 @@ def read_times(times: Any, n_rows: int) -> np.ndarray | None:
 
 def plan_schedule(data: Training, times: np.ndarray | None, seed: int) -> Schedule:
     """`times`, if given, are sorted."""
-    units = np.arange(len(data)) if data.groups is None else data.groups
+    units = data.units
     if times is not None:
         folds = make_folds(plan_in_time(times, data.groups).splits, data)
         rows = np.concatenate([fold.test for fold in folds])

@@ -93,7 +93,7 @@ def _can_hold_out(data: Training, rows: np.ndarray) -> bool:
     """Whether there are enough rows, and groups, for every class to keep some to learn from."""
     if len(rows) < _LEAST_TO_STOP_ON:
         return False
-    units = rows if data.groups is None else data.groups[rows]
+    units = data.units[rows]
     if data.codes is None:
         return np.ptp(units) > 0
     n_units, n_classes = len(np.unique(units)), len(np.unique(data.codes[rows]))
