@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from sklearn.dummy import DummyClassifier
 
 import ensembla
 from ensembla.cli import methods, warmup
@@ -180,6 +181,13 @@ def test_a_model_saved_from_python(command, frame):
     score = command("evaluate", "m", PENGUINS, "--target", "species", "--json")["score"]
     assert score["model"]["accuracy"] == pytest.approx(tree.score(X, frame["species"]))
     assert "3 levels: '2007', '2008', '2009'" in command("info", "m")
+
+
+def test_a_model_of_texts_can_be_described_but_reads_no_table(command):
+    vote = ensembla.VotingClassifier([("guess", DummyClassifier())])
+    ensembla.save(vote.fit(["spam", "ham"], [1, 0]), "m")
+    assert "VotingClassifier" in command("info", "m")
+    assert "does not record its columns" in command("predict", "m", PENGUINS, fails=True)
 
 
 @pytest.mark.parametrize(

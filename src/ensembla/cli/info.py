@@ -50,7 +50,7 @@ def info(
 
 def _facts(saved: "Saved") -> dict[str, Any]:
     training, classes = saved.training, saved.classes
-    columns = saved.schema.columns if hasattr(saved.model, "schema_") else ()
+    columns = saved.schema.columns if getattr(saved.model, "schema_", None) else ()
     return {
         "estimator": type(saved.model).__name__,
         "method": training.method,

@@ -38,7 +38,7 @@ class Saved:
 
     @property
     def schema(self) -> Schema:
-        if not hasattr(self.model, "schema_"):
+        if getattr(self.model, "schema_", None) is None:
             raise ValueError(
                 f"This {type(self.model).__name__} does not record its columns, so a file cannot "
                 "be matched to it. Use it from Python, with ensembla.load."
