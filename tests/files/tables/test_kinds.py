@@ -115,6 +115,12 @@ def test_columns_that_teach_nothing_are_left_out_and_said_to_be(tmp_path):
     assert train(path, roles={"number": ["id"]}).X.column_names == ["id", "x"]
 
 
+def test_row_numbers_without_a_name_are_left_out_wherever_they_stand(tmp_path):
+    rows = [f"{n * n},{n + 1},{'ab'[n // 20]}" for n in range(40)]
+    table = train(put(tmp_path, "\n".join(rows)), target="last")
+    assert table.X.column_names == ["column1"]
+
+
 def test_an_identifier_is_told_by_its_name_and_its_variety(tmp_path):
     rows = [f"{n * 7},{n * 9},{n % 5},{n * 3},{'ab'[n % 2]}" for n in [*range(40), 0]]
     table = train(put(tmp_path, "\n".join(["PassengerId,order id,shop_id,paid,label", *rows])))

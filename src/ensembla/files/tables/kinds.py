@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ensembla.files.tables import dates, numbers
 from ensembla.files.tables.categories import merge_spellings
-from ensembla.files.tables.names import default_name, fold_name
+from ensembla.files.tables.names import fold_name
 from ensembla.files.tables.parsing import CellParser, distinct_values, is_among
 from ensembla.files.tables.raw import Cells
 from ensembla.inputs.limits import MAX_LEVELS
@@ -20,7 +20,8 @@ from ensembla.runtime.text import counted
 _MANY = 10
 _FEW_WORDS = 3
 _ROWS_TO_TELL = 30
-_COUNTER_NAME = re.compile(r"id|index|row( ?(names?|id|number))?|unnamed: 0|column1|index level 0")
+_COUNTER_NAME = re.compile(r"id|index|row( ?(names?|id|number))?|unnamed: 0|index level 0")
+_NO_NAME = re.compile(r"column\d+")
 _IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[dD]$")
 # An identifier may repeat where rows were duplicated; one that repeats more names a kind of row.
 _IDENTIFIER_SHARE = 0.9
@@ -141,18 +142,25 @@ def _why_useless(column: ReadColumn) -> str | None:
         return "the same in every row"
     if column.kind == "category" and len(values.dictionary) == len(values):
         return "different text in every row"
-    if pa.types.is_integer(values.type) and _COUNTER_NAME.fullmatch(fold_name(column.name)):
-        # In a table sorted by its target, the row number predicts perfectly and means nothing.
-        # Shuffling or sampling the rows afterwards does not change that.
-        steps = np.diff(np.sort(values.to_numpy(zero_copy_only=False).astype(float)))
-        is_named = column.name != default_name(0)
-        if (steps > 0).all() and (is_named or np.median(steps) == 1):
-            return "row numbers"
+    if pa.types.is_integer(values.type) and _counts_rows(column.name, values):
+        return "row numbers"
     is_code = column.kind == "category" or pa.types.is_integer(values.type)
     named = is_code and _IDENTIFIER_NAME.search(column.name)
     if named and len(values.unique()) >= _IDENTIFIER_SHARE * len(values):
         return "an identifier"
     return None
+
+
+def _counts_rows(name: str, values: pa.Array) -> bool:
+    """In a table sorted by its target, the row number predicts perfectly and means nothing.
+
+    Shuffling or sampling the rows afterwards does not change that.
+    """
+    is_named = bool(_COUNTER_NAME.fullmatch(fold_name(name)))
+    if not is_named and not _NO_NAME.fullmatch(name):
+        return False
+    steps = np.diff(np.sort(values.to_numpy(zero_copy_only=False).astype(float)))
+    return bool((steps > 0).all() and (is_named or np.median(steps) == 1))
 
 
 def check_levels(column: ReadColumn) -> None:
