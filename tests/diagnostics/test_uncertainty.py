@@ -77,7 +77,7 @@ def test_the_interval_is_the_textbook_order_statistic():
     ("model", "how"),
     [
         (en.RandomForestRegressor(60), "auto"),
-        (en.GradientBoostingRegressor(n_estimators=80, learning_rate=0.1), "out_of_fold"),
+        (en.GradientBoostingRegressor(), "out_of_fold"),
     ],
 )
 def test_intervals_cover_both_easy_and_hard_rows(model, how):

@@ -73,5 +73,6 @@ def test_columns_are_selected_by_the_first_members_importances(model):
 
 @pytest.mark.parametrize("model", FOR_CLASSES, ids=name)
 def test_calibration(model):
-    calibrated = CalibratedClassifierCV(model, cv=2).fit(X[:150], LABELS[:150])
-    assert calibrated.score(X[150:], LABELS[150:]) > 0.7
+    new = pd.DataFrame(np.random.default_rng(1).normal(size=(2000, 4)), columns=list("abcd"))
+    calibrated = CalibratedClassifierCV(model, cv=2).fit(X, LABELS)
+    assert calibrated.score(new, np.where(new["b"] + new["d"] > 0, "yes", "no")) > 0.9
