@@ -93,7 +93,7 @@ class Boosting:
                 raise ValueError(_no_member_helps(error, self.n_classes))
         # A member that ends the fit decides alone: it outweighs all others together.
         vote = (
-            1 + sum(self.votes)
+            1.0 + sum(self.votes)
             if reason
             else 2 * self.learning_rate * rules.alpha(error, self.n_classes)
         )
