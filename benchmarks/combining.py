@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
+from time import perf_counter
 from timeit import timeit
 from typing import Any
 
@@ -91,9 +92,9 @@ def foreign_members(options: Any) -> None:
                 getattr(library, f"{family}Classifier")(first, n_jobs=n_jobs, **parameters)
                 for library in (ensembla, ensemble)
             ]
-            fit = _times_faster([partial(model.fit, X, y) for model in models], 1.5)
+            fit = _times_faster([partial(model.fit, X, y) for model in models], 8)
             asked = [
-                _times_faster([partial(model.predict, rows) for model in models], 0.2)
+                _times_faster([partial(model.predict, rows) for model in models], 0.5)
                 for rows in (X, X[:1])
             ]
             same = np.equal(*(model.predict(X) for model in models)).mean()
@@ -102,12 +103,16 @@ def foreign_members(options: Any) -> None:
 
 
 def _times_faster(ours_and_theirs: list[Callable[[], Any]], budget: float) -> float:
-    """Take turns, since the two differ by less than the machine's speed drifts."""
-    rounds = []
-    while len(rounds) < 3 or np.sum(rounds) < budget:
-        rounds.append([timeit(work, number=1) for work in ours_and_theirs])
-    ours, theirs = np.min(rounds, axis=0)
-    return float(theirs / ours)
+    """Return the median ratio of turns, in which each goes first as often as the other.
+
+    The two differ by less than the machine's speed drifts, so only neighbouring times compare.
+    """
+    ours, theirs = ours_and_theirs
+    ratios, end = [], perf_counter() + budget
+    while len(ratios) < 3 or perf_counter() < end:
+        times = [timeit(work, number=1) for work in (ours, theirs, theirs, ours)]
+        ratios.append((times[1] + times[2]) / (times[0] + times[3]))
+    return float(np.median(ratios))
 
 
 class _Recorded(ClassifierMixin, BaseEstimator):

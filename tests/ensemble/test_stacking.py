@@ -266,3 +266,13 @@ def test_the_default_final_model_works_with_weights_that_sum_to_one(classify):
     tree = ensembla.DecisionTreeClassifier() if classify else ensembla.DecisionTreeRegressor()
     fitted = stack([("tree", tree)]).fit(rows, target, sample_weight=np.full(200, 1 / 200))
     assert fitted.score(rows, target) > 0.99
+
+
+def test_text_labels_come_back_as_the_objects_that_were_given():
+    labels = np.array(["red", "green", "blue"], dtype=object)[Y]
+    members = [("bayes", GaussianNB())]
+    ours, theirs = (
+        library.StackingClassifier(members).fit(X, labels) for library in (ensembla, ensemble)
+    )
+    assert ours.final_estimator_.classes_.dtype == ours.predict(X).dtype == object
+    assert ours.predict(X).tolist() == theirs.predict(X).tolist()

@@ -27,7 +27,7 @@ from ensembla.runtime.progress import progress_bar
 from ensembla.runtime.threads import thread_count
 from ensembla.tree.histogram.bins import Bins, bin_limit, choose_bins, count_levels, sample_rows
 from ensembla.tree.histogram.growers import Grower, LocalGrower
-from ensembla.tree.histogram.planner import Planner, Shape
+from ensembla.tree.histogram.planner import Planner, Shape, size_limits
 from ensembla.tree.histogram.shards import GradientShard, Objective
 from ensembla.tree.recipe import monotonic_directions
 from ensembla.tree.structure import as_shares
@@ -163,12 +163,10 @@ class GradientBoosting(TableEstimator):
         )
 
     def _shape(self, loss: Loss, total_weight: float, seed: int) -> Shape:
-        leaves, depth = self.max_leaf_nodes, self.max_depth
         widths = [loss.n_classes if isinstance(loss, LogLoss) else 1]
         trends = monotonic_directions(self.monotonic_cst, self.schema_, widths)
         return Shape(
-            None if leaves is None else whole_number("max_leaf_nodes", leaves, 2),
-            None if depth is None else whole_number("max_depth", depth, 1),
+            *size_limits(self),
             columns_per_split(self.max_features, self.n_features_in_),
             total_weight * real_number("min_impurity_decrease", self.min_impurity_decrease, 0),
             trends if len(trends) else None,

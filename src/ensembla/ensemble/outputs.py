@@ -25,7 +25,9 @@ def member_output(
     - "decision_function": a column per class, or one vector if there are two.
     """
     with blame(name, member, "predict" if method == "vote" else method):
-        if classes is None or (method == "predict" and is_regressor(member)):
+        # Reading a member's tags takes a tenth as long as its answer for one row.
+        may_be_numbers = method == "predict" and not hasattr(member, "classes_")
+        if classes is None or (may_be_numbers and is_regressor(member)):
             return _unaligned(member, method, X, params)
         return _ALIGNERS[method](member, X, classes, params)
 

@@ -179,18 +179,21 @@ class Stacking(NamedEnsemble):
         is_linear = type(final).__module__.startswith("sklearn.linear_model")
         with member_threads(1 if is_linear and not self.passthrough else self.n_jobs):
             self.final_estimator_ = fit_member(final, _FINAL, data, params)
+        _restore_labels(self.final_estimator_, data.classes)
 
     def _blocks(self, outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Return each output as columns. Of two probabilities, the first says nothing more."""
         binary = self.member_classes_ is not None and len(self.member_classes_) == 2
         return [
-            output[:, 1:] if binary and method == "predict_proba" else np.column_stack([output])
+            output[:, 1:] if binary and method == "predict_proba" else np.atleast_2d(output.T).T
             for output, method in zip(outputs, self.stack_method_, strict=True)
         ]
 
     def _predictions(self, X: Any) -> np.ndarray:
-        outputs = self._ask_members(X, self.stack_method_, self.member_classes_)
-        return np.hstack(self._blocks(outputs), dtype=np.float64)
+        blocks = self._blocks(self._ask_members(X, self.stack_method_, self.member_classes_))
+        # Narrow blocks are copied much faster by column than by row.
+        joined = np.empty((len(blocks[0]), sum(self.output_widths_)), order="F")
+        return np.concatenate(blocks, axis=1, out=joined)
 
     def _final_features(self, X: Any) -> Any:
         X = self._align(X)
@@ -210,6 +213,14 @@ class Stacking(NamedEnsemble):
         while not set(names).isdisjoint(passed):
             names = [f"_{name}" for name in names]
         return names + passed
+
+
+def _restore_labels(final: Any, classes: np.ndarray | None) -> None:
+    """Undo `compact_labels`, or each prediction would have to be made into a new Python string."""
+    known: Any = vars(final).get("classes_")
+    is_compact = isinstance(known, np.ndarray) and known.dtype.kind == "U"
+    if is_compact and classes is not None and classes.dtype == object:
+        final.classes_ = known.astype(object)
 
 
 def _final_has(method: str) -> Any:
@@ -239,13 +250,7 @@ class StackingClassifier(ClassifierMixin, Stacking):
         passthrough: bool = False,
         verbose: int = 0,
     ) -> None:
-        self.estimators = estimators
-        self.final_estimator = final_estimator
-        self.cv = cv
-        self.stack_method = stack_method
-        self.n_jobs = n_jobs
-        self.passthrough = passthrough
-        self.verbose = verbose
+        self._keep_parameters(locals())
 
     @_final_has("predict_proba")
     @lazy_on_partitions
@@ -304,12 +309,7 @@ class StackingRegressor(RegressorMixin, Stacking):
         passthrough: bool = False,
         verbose: int = 0,
     ) -> None:
-        self.estimators = estimators
-        self.final_estimator = final_estimator
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.passthrough = passthrough
-        self.verbose = verbose
+        self._keep_parameters(locals())
 
     def _default_final(self, data: Training | None = None) -> Any:
         if self._passes_text():

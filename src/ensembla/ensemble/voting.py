@@ -30,6 +30,7 @@ from ensembla.runtime.backend import lazy_on_partitions
 class Voting(NamedEnsemble):
     """What the voting classifier and regressor share."""
 
+    voting: str
     weights: Any
     prefit: bool
     cv: Any
@@ -114,6 +115,10 @@ class VotingClassifier(ClassifierMixin, Voting):
     calibrations_ : one `Calibration` per member, or None.
     """
 
+    tie_break: Any
+    calibrate: str | None
+    flatten_transform: bool
+
     def __init__(
         self,
         estimators: list[tuple[str, Any]],
@@ -128,16 +133,7 @@ class VotingClassifier(ClassifierMixin, Voting):
         flatten_transform: bool = True,
         verbose: bool | int = False,
     ) -> None:
-        self.estimators = estimators
-        self.voting = voting
-        self.weights = weights
-        self.tie_break = tie_break
-        self.calibrate = calibrate
-        self.prefit = prefit
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.flatten_transform = flatten_transform
-        self.verbose = verbose
+        self._keep_parameters(locals())
 
     @replacing_fit
     def fit(
@@ -261,7 +257,8 @@ class VotingClassifier(ClassifierMixin, Voting):
     def _weighted_ballots(self, X: Any, soft: bool) -> tuple[list[np.ndarray], np.ndarray]:
         """Return the ballots and weights of the members that count."""
         weights = self.weights_
-        return self._ballots(X, soft, weights > 0), weights[weights > 0]
+        counts = weights > 0
+        return self._ballots(X, soft, counts), weights[counts]
 
     def _ballots(self, X: Any, soft: bool, asked: np.ndarray) -> list[np.ndarray]:
         """Return the probabilities, or else the class codes, of the members that are `asked`."""
@@ -310,13 +307,7 @@ class VotingRegressor(RegressorMixin, Voting):
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
-        self.estimators = estimators
-        self.voting = voting
-        self.weights = weights
-        self.prefit = prefit
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._keep_parameters(locals())
 
     @replacing_fit
     def fit(

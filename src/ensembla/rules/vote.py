@@ -53,6 +53,12 @@ def hard_vote(
     codes = np.asarray(codes)
     weights = _member_weights(weights, len(codes))
     preferred = _preferred_classes(tie_break, n_classes)
+    if codes.shape[1] == 1 and weights.dtype != object:
+        # One row is mostly won outright, which takes far fewer steps to find.
+        totals = np.bincount(codes[:, 0].astype(np.intp) - ABSTAIN, weights, n_classes + 1)[1:]
+        (leaders,) = tied_for_most(totals).nonzero()
+        if len(leaders) == 1 and totals[leaders[0]]:
+            return leaders
     members = np.flatnonzero(weights > 0)
     if isinstance(tie_break, str) and tie_break == "heaviest_member":
         members = members[np.argsort(-weights[members], kind="stable")]
@@ -117,8 +123,6 @@ def _preferred_classes(tie_break: str | int | Sequence[int], n_classes: int) -> 
 
 def _settle(leading: Array, codes: Array, members: Array, preferred: Sequence[int]) -> Array:
     """One of each row's leading classes: a preferred one, else the first backed by `members`."""
-    if leading.shape[1] == 1 == np.count_nonzero(leading):
-        return leading.argmax(axis=0)
     winners = np.full(leading.shape[1], ABSTAIN, dtype=np.intp)
     for code in reversed(preferred):
         winners[leading[code]] = code

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ensembla.inputs.parameters import whole_number
 from ensembla.kernels.histogram.terms import FULL_SCALE
 from ensembla.rules import adaboost as rules
 from ensembla.tree.decision_tree import BaseDecisionTree
 from ensembla.tree.histogram.bins import bin_limit
 from ensembla.tree.histogram.growers import Grower
-from ensembla.tree.histogram.planner import Shape
+from ensembla.tree.histogram.planner import Shape, size_limits
 from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Trees, join_trees
 
@@ -32,18 +31,13 @@ def is_shallow_tree(estimator: Any, tree_class: type[BaseDecisionTree]) -> bool:
     for name in defaults.keys() - _FREE_PARAMETERS:
         if type(given[name]) is not type(defaults[name]) or given[name] != defaults[name]:
             return False
-    shape = tree_shape(estimator, 0)
-    return min(shape.max_leaves or np.inf, 2.0 ** min(shape.max_depth or 64, 64)) <= _MOST_LEAVES
+    leaves, depth = size_limits(estimator)
+    return min(leaves or np.inf, 2.0 ** min(depth or 64, 64)) <= _MOST_LEAVES
 
 
 def tree_shape(tree: Any, n_columns: int) -> Shape:
     """Read a template's limits."""
-    leaves, depth = tree.max_leaf_nodes, tree.max_depth
-    return Shape(
-        None if leaves is None else whole_number("max_leaf_nodes", leaves, 2),
-        None if depth is None else whole_number("max_depth", depth, 1),
-        n_columns,
-    )
+    return Shape(*size_limits(tree), n_columns)
 
 
 def bin_count(max_bins: Any, n_rows: int, n_columns: int, n_planes: int) -> int:

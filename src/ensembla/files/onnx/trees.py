@@ -112,7 +112,8 @@ def _exact_parts(values: np.ndarray, n_trees: int) -> list[np.ndarray]:
 
     Python's sums are then exact too, so the order of adding changes no bit.
     """
-    exponent, parts = math.frexp(np.abs(values).max())[1], []
+    parts: list[np.ndarray] = []
+    exponent = math.frexp(np.abs(values).max())[1]
     while values.any() and len(parts) < 2 and abs(exponent) < _LARGEST_EXPONENT:
         exponent -= _SINGLE_BITS - n_trees.bit_length()
         parts.append(np.ldexp(np.trunc(np.ldexp(values, -exponent)), exponent))
