@@ -168,6 +168,16 @@ def test_an_automatic_ensemble_refuses_its_training_rows_but_has_measured_itself
     assert np.mean((low <= y) & (y <= high)) == pytest.approx(0.8, abs=0.08)
 
 
+@pytest.mark.parametrize("model", [en.AutoEnsembleRegressor(members=["linear"])])
+def test_a_part_of_the_training_rows_is_refused(model):
+    X, y = rows("value", 3000)
+    model.set_params(random_state=0).fit(X[:2000], y[:2000])
+    for part in (slice(100), slice(1800, 2400)):
+        with pytest.raises(ValueError, match="learnt from"):
+            dg.conformalize(model, X[part], y[part])
+    assert dg.conformalize(model, X[2000:], y[2000:]).how == "held-out"
+
+
 def test_a_forest_knows_its_training_rows():
     X, y = rows("value", 400)
     forest = en.RandomForestRegressor(30, oob_score=True, random_state=0).fit(X[:300], y[:300])

@@ -12,6 +12,7 @@ from sklearn.datasets import make_classification, make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ensembla import AutoEnsembleClassifier, AutoEnsembleRegressor
+from ensembla.diagnostics import conformalize
 from ensembla.ensemble.auto import schedule, trials
 from ensembla.ensemble.auto.blend import learn_blend
 from ensembla.ensemble.auto.roster import MEMBERS
@@ -259,6 +260,7 @@ def test_the_held_out_model_has_not_seen_its_rows():
     copy, rows = model.held_out_model(X, y, times=X["day"])
     assert X["day"].iloc[rows].min() > X["day"].drop(rows).max()
     assert copy.score(X.iloc[rows], y[rows]) > 0.6
+    assert conformalize(copy, X.iloc[rows], y[rows]).how == "held-out"
     y = np.where(np.isin(np.arange(300), rows), 99, y)
     again = model.held_out_model(X, y, times=X["day"])[0]
     np.testing.assert_array_equal(again.predict(X), copy.predict(X))

@@ -28,9 +28,8 @@ def rehearse(method: str) -> None:
             loaded.predict(rows.take(np.arange(1)).X)
             explain(loaded, rows.take(np.arange(1)).X).text()
     wide = np.random.default_rng(0).random((_ROWS, _WIDE))
-    permutation_importance(
-        build(method, "regression", 0, {}).fit(wide, wide[:, 0]), wide[:9], wide[:9, 0]
-    )
+    model = build(method, "regression", 0, {}).fit(wide, wide[:, 0])
+    permutation_importance(model, wide[:9], wide[:9, 0], rows="new")
 
 
 def _tables() -> Iterator[tuple[str, Rows]]:

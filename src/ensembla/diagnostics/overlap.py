@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.stats import hypergeom
 
-from ensembla.ensemble.copies import hash_rows
 from ensembla.inputs.schema import Schema
 from ensembla.inputs.table import take_rows
+from ensembla.rules.hashes import hash_rows, witness_rows
 
-_KEPT = 512
 _FALSE_ALARMS = 0.001
 
 
@@ -18,8 +17,7 @@ def row_hashes(schema: Schema, X: object) -> np.ndarray:
 
 def witnesses(schema: Schema, X: object, n_rows: int) -> list[int]:
     """Hashes of some training rows, drawn at random."""
-    rows = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, _KEPT), replace=False))
-    return np.sort(row_hashes(schema, take_rows(X, rows))).tolist()
+    return np.sort(row_hashes(schema, take_rows(X, np.sort(witness_rows(n_rows))))).tolist()
 
 
 def share_rows(one: np.ndarray, other: np.ndarray) -> bool:

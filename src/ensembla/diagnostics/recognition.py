@@ -1,4 +1,4 @@
-"""Telling from a model's leaves whether a table is the one that it learnt from."""
+"""Telling whether a table holds rows that a model learnt from."""
 
 from typing import Any, Literal
 
@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import bdtr
 
 from ensembla.diagnostics.outcomes import has_record
+from ensembla.diagnostics.overlap import share_rows
 from ensembla.diagnostics.panels import Named, Panel, panel_of
 from ensembla.diagnostics.tree_sum import dense_rows
-from ensembla.ensemble.copies import hash_rows
 from ensembla.ensemble.training import count_rows
 from ensembla.inputs.estimator import TableEstimator
+from ensembla.rules.hashes import brief_hashes, hash_rows
 from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Trees
 
@@ -26,6 +27,20 @@ _FEWEST_IF_EXACT, _FEWEST_OTHERWISE = 6, 60
 
 def recognise(panel: Panel, X: Any, truth: np.ndarray) -> Rows:
     """Say whether rows are new, can be judged out of bag, or hold training rows that cannot."""
+    found = _ask_members(panel, X, truth)
+    is_open = found in ("new", "unclear")
+    return "training" if is_open and _meets_witnesses(panel.model, X) else found
+
+
+def _meets_witnesses(model: Any, X: Any) -> bool:
+    """The leaves tell only of all training rows together. Hashes of a few notice a part too."""
+    witnesses = vars(model).get("_witnesses_")
+    if witnesses is None or not isinstance(matrix := model._encode(X), np.ndarray):
+        return False
+    return share_rows(witnesses, brief_hashes(matrix))
+
+
+def _ask_members(panel: Panel, X: Any, truth: np.ndarray) -> Rows:
     model = panel.model
     if isinstance(panel, Named):
         members = map(panel.member, range(panel.size))

@@ -24,7 +24,7 @@ _ROWS_PARAMETERS = """
         How much each row counts.
     rows : "auto", "new" or "out_of_bag"
         What the rows are. With "out_of_bag", each is judged by the members that left it out. "auto"
-        tells from the trees' leaves, and refuses training rows that cannot be judged out of bag."""
+        recognises training rows, and refuses those that cannot be judged out of bag."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -151,7 +151,7 @@ def _what_rows_are(panel: Panel, X: Any, truth: np.ndarray, rows: str) -> str:
     if rows == "training":
         bags = ", or exactly the training rows in their order" if leaves_rows_out(model) else ""
         raise ValueError(
-            f"X holds the rows that this {name} learnt from, which would flatter it. "
+            f"X holds rows that this {name} learnt from, which would flatter it. "
             f"Pass rows that it has not seen{bags}. If these are such rows, set rows='new'."
         )
     if rows == "out_of_bag" and not leaves_rows_out(model):

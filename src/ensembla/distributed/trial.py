@@ -20,9 +20,9 @@ from ensembla.distributed.survey import Request, weights_of
 from ensembla.distributed.table import Rows, agree, group_keys, join_rows, lots, once
 from ensembla.distributed.unseen import Unseen, most_scored
 from ensembla.ensemble.bagged import Bagged
-from ensembla.ensemble.copies import hash_rows
 from ensembla.ensemble.outputs import label_positions, spread
 from ensembla.inputs.schema import Schema
+from ensembla.rules.hashes import hash_rows
 
 _HELD_SHARE = 0.2
 # Enough to tell that a row repeats, however often it does.

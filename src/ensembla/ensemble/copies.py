@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+from ensembla.rules.hashes import hash_rows
+
 # A repeat is a copy if independent columns would give fewer repeats of that row than this.
 _UNLIKELY = 0.05
 # Copies agree on the target. Where more than this share of repeats do not, chance is at work; that
@@ -29,16 +30,6 @@ class Repeats(NamedTuple):
     n_repeats: int = 0
     n_copies: int = 0
     originals: np.ndarray | None = None
-
-
-def hash_rows(matrix: np.ndarray) -> np.ndarray:
-    """Return 64 bits for each row. Model files keep some, so the formula must not change."""
-    hashes = np.zeros(len(matrix), dtype=np.uint64)
-    for column in matrix.T:
-        bits = np.where(np.isnan(column), np.inf, column).astype(np.float64).view(np.uint64)
-        hashes = (hashes ^ bits) * _MIX
-        hashes ^= hashes >> np.uint64(32)
-    return hashes
 
 
 def find_repeats(matrix: np.ndarray, target: np.ndarray) -> Repeats:

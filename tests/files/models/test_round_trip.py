@@ -36,7 +36,8 @@ def assert_same(a, b, where="model"):
             assert_same(*trees, where)
         assert_same([a.level_ranks, a.n_pure], [b.level_ranks, b.n_pure], where)
     elif isinstance(a, BaseEstimator):
-        saved = {name: value for name, value in a.__getstate__().items() if name != "held_out_"}
+        left_out = "held_out_", "_witnesses_"
+        saved = {name: value for name, value in a.__getstate__().items() if name not in left_out}
         assert_same(saved, b.__getstate__(), where)
     elif dataclasses.is_dataclass(a):
         for field in dataclasses.fields(a):

@@ -23,6 +23,7 @@ from ensembla.ensemble.outputs import member_output
 from ensembla.ensemble.training import Training, read_training
 from ensembla.inputs.estimator import TableEstimator, replacing_fit
 from ensembla.inputs.parameters import ParameterError, draw_seeds, flag, one_of, real_number
+from ensembla.rules.hashes import brief_hashes, witness_rows
 from ensembla.runtime.threads import core_budget, thread_count
 
 _MOST_SPARSE_CELLS = 200_000_000
@@ -76,6 +77,7 @@ class AutoEnsemble(TableEstimator):
         self._check_parameters()
         matrix = _dense(self._learn_schema(X, self.categorical_features))
         data, moments, positions = self._read_rows(matrix, y, sample_weight, groups, times)
+        self._witnesses_ = brief_hashes(data.X, witness_rows(len(data)))
         metric, self.seed_ = self._choose_metric(data), int(draw_seeds(self.random_state, 1)[0])
         data, self.n_copies_ = self._as_members_see(data)
         schedule = plan_schedule(data, moments, self.seed_)
@@ -117,6 +119,7 @@ class AutoEnsemble(TableEstimator):
         data = self._as_members_see(data)[0]
         fold = plan_schedule(data, moments, self.seed_).folds[-1]
         model = copy(self)
+        vars(model).pop("_witnesses_", None)  # The fold's rows are among them.
         model.estimators_ = list(self._last_fold_members)
         lacking = [at for at, member in enumerate(model.estimators_) if member is None]
         if lacking:
