@@ -25,6 +25,11 @@ from tests.reference import zoo
 METHODS = ("predict", "predict_proba", "decision_function", "apply")
 
 
+def saved_state(model):
+    left_out = "held_out_", "_witnesses_"
+    return {name: value for name, value in model.__getstate__().items() if name not in left_out}
+
+
 def assert_same(a, b, where="model"):
     assert type(a) is type(b), where
     if isinstance(a, Trees):
@@ -36,9 +41,7 @@ def assert_same(a, b, where="model"):
             assert_same(*trees, where)
         assert_same([a.level_ranks, a.n_pure], [b.level_ranks, b.n_pure], where)
     elif isinstance(a, BaseEstimator):
-        left_out = "held_out_", "_witnesses_"
-        saved = {name: value for name, value in a.__getstate__().items() if name not in left_out}
-        assert_same(saved, b.__getstate__(), where)
+        assert_same(saved_state(a), saved_state(b), where)
     elif dataclasses.is_dataclass(a):
         for field in dataclasses.fields(a):
             assert_same(getattr(a, field.name), getattr(b, field.name), f"{where}.{field.name}")

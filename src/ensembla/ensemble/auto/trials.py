@@ -82,11 +82,7 @@ def _fit(candidate: Candidate, data: Training, arguments: dict[str, Any]) -> Any
         # It refuses rows on which its first tree exactly ties with chance; this breaks such ties.
         nudges = np.random.default_rng(0).uniform(0.99, 1.01, len(data))
         data = replace(data, weights=nudges if data.weights is None else nudges * data.weights)
-    fitted = fit_member(candidate.estimator, candidate.name, data, arguments)
-    if isinstance(fitted, AdaBoostClassifier):
-        # A lone, perfect member's vote is an integer, which a model file does not take.
-        fitted.estimator_weights_ = fitted.estimator_weights_.astype(np.float64)
-    return fitted
+    return fit_member(candidate.estimator, candidate.name, data, arguments)
 
 
 def _can_hold_out(data: Training, rows: np.ndarray) -> bool:
