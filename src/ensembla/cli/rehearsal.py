@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +15,18 @@ from ensembla.diagnostics.scoring import Rows, fit_and_score
 from ensembla.files import models
 
 _ROWS, _WIDE, _MANY_LEVELS = 400, 32, 300
+# Settings that have kernels of their own.
+_RARER: dict[str, dict[str, Any]] = {
+    "tree": {"ccp_alpha": 1e-9},
+    "gradient-boosting": {"loss": "absolute_error"},
+}
 
 
 def rehearse(method: str) -> None:
     with tempfile.TemporaryDirectory(prefix="ensembla-") as folder:
         path = Path(folder, "model")
         for task, rows in _tables():
-            model = build(method, task, 0, {"ccp_alpha": 1e-9} if method == "tree" else {})
+            model = build(method, task, 0, {})
             fit_and_score(model, rows)
             models.save(model, path)
             loaded = models.load(path)
@@ -28,8 +34,10 @@ def rehearse(method: str) -> None:
             loaded.predict(rows.take(np.arange(1)).X)
             explain(loaded, rows.take(np.arange(1)).X).text()
     wide = np.random.default_rng(0).random((_ROWS, _WIDE))
-    model = build(method, "regression", 0, {}).fit(wide, wide[:, 0])
+    model = build(method, "regression", 0, _RARER.get(method, {})).fit(wide, wide[:, 0])
     permutation_importance(model, wide[:9], wide[:9, 0], rows="new")
+    if hasattr(model, "staged_predict"):  # as a report does
+        next(model.staged_predict(wide))
 
 
 def _tables() -> Iterator[tuple[str, Rows]]:

@@ -117,6 +117,13 @@ def test_several_outputs_medians_and_sparse_input(again):
     again(ensembla.BaggingRegressor(max_features=2).fit(scipy.sparse.csr_array(X), y), X)
 
 
+@pytest.mark.parametrize("family", ["AdaBoostClassifier", "AdaBoostRegressor"])
+def test_adaboost_with_a_perfect_first_member(family, tmp_path):
+    X, y = np.arange(40.0)[:, None], np.arange(40) // 20
+    ensembla.save(getattr(ensembla, family)().fit(X, y), tmp_path / "m")
+    assert ensembla.load(tmp_path / "m").predict(X).tolist() == y.tolist()
+
+
 def test_a_warm_start_goes_on_from_a_loaded_forest(again):
     X, y, _ = zoo.table()
     forest = ensembla.RandomForestClassifier(3, random_state=0, warm_start=True).fit(X, y)
