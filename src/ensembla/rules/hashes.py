@@ -5,7 +5,7 @@ import numpy as np
 _MIX, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _WITNESSES = 512
 # Enough to tell the rows of most tables apart, and so few that a fit does not notice the cost.
-_BRIEF_COLUMNS = 16
+_BRIEF_COLUMNS = 32
 
 
 def hash_rows(matrix: np.ndarray) -> np.ndarray:
