@@ -119,7 +119,7 @@ class AutoEnsemble(TableEstimator):
         data = self._as_members_see(data)[0]
         fold = plan_schedule(data, moments, self.seed_).folds[-1]
         model = copy(self)
-        vars(model).pop("_witnesses_", None)  # The fold's rows are among them.
+        model.__dict__.pop("_witnesses_", None)  # The fold's rows are among them.
         model.estimators_ = list(self._last_fold_members)
         lacking = [at for at, member in enumerate(model.estimators_) if member is None]
         if lacking:
