@@ -19,15 +19,18 @@ demo: $(VENV)/.has-package
 	$(BIN)/ensembla predict penguins.ensembla examples/penguins.csv --proba --keep species -o predictions.csv
 	@head -n 6 predictions.csv
 
+# The test processes fill the cores, so their threads would only wait for each other. Files go in
+# their own order, since xdist's would leave those with a few slow tests for last.
+THREADS ?= OMP_NUM_THREADS=1
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(THREADS) $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-# Compiled code checks no index unless it is told to.
+# Compiled code checks no index unless it is told to. This run uses every thread, as users do.
 test-bounds:
-	NUMBA_BOUNDSCHECK=1 $(MAKE) test ARGS="$(KERNEL_TESTS)"
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test THREADS= ARGS="$(KERNEL_TESTS)"
 
 test-install: $(VENV)/.has-test
-	$(BIN)/pytest -q -m install tests/test_install.py
+	$(BIN)/pytest -q -m install
 
 test-new-python:
 	$(if $(NEW_PYTHON),$(WITH_NEW_PYTHON) test ARGS="$(SCIKIT_LEARN_TESTS)",@echo "Skipped: no Python 3.12+.")

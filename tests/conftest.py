@@ -41,3 +41,9 @@ def command(capsys, tmp_path, monkeypatch):
         return json.loads(out) if "--json" in arguments else out
 
     return command
+
+
+@pytest.fixture
+def few_rounds(monkeypatch):
+    """On a small table, the automatic ensemble's boosters would take thousands of tiny steps."""
+    monkeypatch.setattr("ensembla.ensemble.auto.roster._ROUNDS", (100, 150))

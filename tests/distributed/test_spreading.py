@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 
 import ensembla
 from ensembla.distributed import use
+from ensembla.runtime.compile import cache_folder
 from tests.distributed.support import (
     assert_same_trees,
     count_tasks,
@@ -100,15 +101,16 @@ def test_nothing_is_sent_outside_the_block_or_left_behind(client):
     wait_until(lambda: not any(client.has_what().values()))
 
 
-def test_the_only_worker_starts_with_a_cold_cache_and_is_killed(tmp_path):
-    model = ensembla.RandomForestClassifier(16, random_state=0)
-    cache = tmp_path / "cache"
+@pytest.mark.parametrize("is_cold", [False, pytest.param(True, marks=pytest.mark.install)])
+def test_the_only_worker_is_killed_with_a_warm_or_cold_cache(is_cold, tmp_path):
+    local = ensembla.RandomForestClassifier(16, random_state=0).fit(X, LABELS)
+    cache = tmp_path / "cache" if is_cold else cache_folder()
     with start_cluster(n_workers=1, env={"ENSEMBLA_CACHE_DIR": str(cache)}) as client, use(client):
         kill_worker_at(client, "ensembla.tree.recipe", "Recipe.grow", 3, tmp_path / "killed")
-        spread = clone(model).fit(X, LABELS)
+        spread = clone(local).fit(X, LABELS)
     assert (tmp_path / "killed").exists()
     assert list(cache.rglob("*grow_trees*"))
-    assert_same_trees(spread, model.fit(X, LABELS))
+    assert_same_trees(spread, local)
 
 
 def test_the_cluster_listens_on_this_machine_only(client):

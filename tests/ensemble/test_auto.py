@@ -95,6 +95,7 @@ def test_the_score_agrees_with_new_rows_and_probabilities_are_calibrated():
 
 
 @pytest.mark.parametrize("hint", ["groups", "times", "copies", "copies across groups"])
+@pytest.mark.usefixtures("few_rounds")
 def test_related_rows_do_not_vouch_for_each_other(hint):
     random = np.random.default_rng(0)
     unit = random.permutation(np.repeat(np.arange(150), 4))
@@ -192,6 +193,7 @@ def test_every_member_learns_a_mixed_table_at_any_scale(name):
 
 
 @pytest.mark.parametrize("make", [classifier, regressor])
+@pytest.mark.usefixtures("few_rounds")
 def test_the_seed_alone_decides_the_model(make):
     X, y = mixed_table()
     y = np.sin(2 * y) if make is regressor else np.digitize(y, [0, 1])
@@ -203,6 +205,7 @@ def test_the_seed_alone_decides_the_model(make):
     assert [np.array_equal(first, other) for other in others] == [True, True, False, True]
 
 
+@pytest.mark.usefixtures("few_rounds")
 def test_exactly_balanced_tables_trouble_no_member():
     X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (25, 1))
     y = X[:, 0] ^ X[:, 1]
@@ -266,6 +269,7 @@ def test_the_held_out_model_has_not_seen_its_rows():
     np.testing.assert_array_equal(again.predict(X), copy.predict(X))
 
 
+@pytest.mark.usefixtures("few_rounds")
 def test_a_held_out_booster_is_the_last_folds_own_and_has_not_seen_it(monkeypatch):
     X, y = make_friedman1(300, random_state=0)
     model = regressor(members=["boosting"]).fit(X, y)
@@ -280,6 +284,7 @@ def test_a_held_out_booster_is_the_last_folds_own_and_has_not_seen_it(monkeypatc
 
 @pytest.mark.parametrize("n_rows", [2, 7, 60])
 @pytest.mark.parametrize("hint", [None, "groups", "times"])
+@pytest.mark.usefixtures("few_rounds")
 def test_tiny_tables_and_classes_of_one_row(n_rows, hint):
     X = np.random.default_rng(0).normal(size=(n_rows, 2))
     y = np.append(X[:-1, 0] > 0, 2)
@@ -314,5 +319,6 @@ def test_bad_input_is_named(settings, extras, message):
         for kind in ("dense", "sparse")
     },
 )
+@pytest.mark.usefixtures("few_rounds")
 def test_estimator_checks(estimator, check):
     check(estimator)

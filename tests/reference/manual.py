@@ -1,5 +1,6 @@
 """The manual's pages, as a Markdown parser reads them."""
 
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -13,5 +14,6 @@ every_page = pytest.mark.parametrize(
 )
 
 
+@cache
 def tokens(page):
     return MarkdownIt().enable("table").parse(page.read_text("utf-8"))
