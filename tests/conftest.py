@@ -1,5 +1,6 @@
 """Fixtures that several folders of tests share."""
 
+import gc
 import json
 import signal
 
@@ -7,6 +8,11 @@ import pytest
 
 from ensembla.cli.main import run
 from tests.reference.tools import tool
+
+
+def pytest_collection_finish():
+    """All that was imported lasts, so searching it for cycles again and again only costs time."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ from distributed import Client, LocalCluster
 def start_cluster(**options):
     settings = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "4GB", **options}
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         LocalCluster(
             host="127.0.0.1",
             dashboard_address=None,

@@ -195,7 +195,7 @@ def test_every_member_learns_a_mixed_table_at_any_scale(name):
 @pytest.mark.parametrize("make", [classifier, regressor])
 @pytest.mark.usefixtures("few_rounds")
 def test_the_seed_alone_decides_the_model(make):
-    X, y = mixed_table()
+    X, y = mixed_table(120)
     y = np.sin(2 * y) if make is regressor else np.digitize(y, [0, 1])
     ask = "predict" if make is regressor else "predict_proba"
     settings = [{"n_jobs": 1}, {"n_jobs": 2}, {"time_limit": 1e6}, {"random_state": 1}]
