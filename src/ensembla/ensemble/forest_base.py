@@ -47,7 +47,11 @@ class Forest(Bagged):
         out-of-bag rows come from groups that it has not seen.
         """
         warm = "trees_" in vars(self)
-        matrix = self._encode(X) if warm else self._learn_schema(X, self.categorical_features)
+        matrix = (
+            self._encode(X, keep_integers=True)
+            if warm
+            else self._learn_schema(X, self.categorical_features, keep_integers=True)
+        )
         n_rows = matrix.shape[0]
         outputs = self._read_outputs(y, n_rows)
         self._adopt_outputs(outputs.classes, len(outputs.widths))

@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensembla.kernels.arrays import Array, at, uint32
+from ensembla.kernels.bench import Bench, Table
 from ensembla.kernels.criteria import describe, is_pure, total_weight
+from ensembla.kernels.excerpt import take_excerpt
 from ensembla.kernels.growth import ENTROPY, LANES, NO_GAIN, SQUARED_ERROR, Limits, Rules, Targets
 from ensembla.kernels.heap import pop_best, push
 from ensembla.kernels.hints import rolled
-from ensembla.kernels.keys import Columns, DenseRanks, gather_keys, live_lanes, partition
+from ensembla.kernels.keys import DenseRanks, gather_keys, live_lanes, partition
 from ensembla.kernels.lanes import compress, count_true, lane_numbers, load, reinterpret, store
 from ensembla.kernels.level_order import LevelScratch, order_levels, project_targets
 from ensembla.kernels.memory import four
 from ensembla.kernels.nodes import COLUMN_SHIFT, write_leaf
 from ensembla.kernels.sampling import Urns, count_draws
-from ensembla.kernels.split import Bench, begin_tree, find_split, prepare, write_split
+from ensembla.kernels.split import begin_tree, find_split, prepare, write_split
 from ensembla.runtime.compile import inlined, kernel, subroutine
 
 # A node that is not yet a leaf or a split. `middle` and `gain` are set once its split is chosen.
@@ -42,7 +44,6 @@ class Workspace(NamedTuple):
     """One thread's scratch. `leaves` and `splits` are by node until the tree is complete."""
 
     counts: Array
-    weights: Array
     rows: Array
     spare_rows: Array
     tasks: Array
@@ -84,10 +85,10 @@ def _fill_bag(bags: Bags, stream: Array, counts: Array, weights: Array, rows: Ar
 
 @subroutine
 def _bounded_value(
-    targets: Targets, work: Workspace, task: Any, rows: Array, value: Array
+    targets: Targets, weights: Array, work: Workspace, task: Any, rows: Array, value: Array
 ) -> float:
     """Describe rows, keeping the value within the task's monotonic bounds."""
-    impurity = describe(targets, work.weights, rows, work.items, work.tallies, value)
+    impurity = describe(targets, weights, rows, work.items, work.tallies, value)
     last = targets.width - 1
     low, high = task["lowest_value"] * targets.unit, task["highest_value"] * targets.unit
     if not low <= value[last] <= high:
@@ -97,11 +98,13 @@ def _bounded_value(
 
 
 @inlined
-def _make_leaf(targets: Targets, work: Workspace, grown: Grown, task: Any, pure: bool) -> None:
+def _make_leaf(
+    targets: Targets, weights: Array, work: Workspace, grown: Grown, task: Any, pure: bool
+) -> None:
     rows = work.rows[task["start"] : task["end"]]
     leaf, next_value = work.leaves[at(task["node"])], grown.ends[VALUES]
     leaf["weight"], leaf["impurity"], leaf["rows"] = (
-        total_weight(work.weights, rows),
+        total_weight(weights, rows),
         0.0,
         len(rows),
     )
@@ -112,19 +115,23 @@ def _make_leaf(targets: Targets, work: Workspace, grown: Grown, task: Any, pure:
     if simple:
         grown.values[at(next_value), 0] = targets.numbers[rows[0], 0] * targets.unit
     else:
-        leaf["impurity"] = _bounded_value(targets, work, task, rows, grown.values[at(next_value)])
+        leaf["impurity"] = _bounded_value(
+            targets, weights, work, task, rows, grown.values[at(next_value)]
+        )
     write_leaf(grown.nodes, grown.ends[NODES] + task["node"], grown.n_pure + next_value)
     grown.ends[VALUES] = next_value + 1
 
 
 @subroutine
 def _narrow_bounds(
-    targets: Targets, work: Workspace, left: Any, right: Any, direction: int
+    targets: Targets, weights: Array, work: Workspace, left: Any, right: Any, direction: int
 ) -> None:
     """Keep all values on one side of a monotonic split below all those on the other."""
     middle = 0.0
     for child in (left, right):
-        _bounded_value(targets, work, child, work.rows[child["start"] : child["end"]], work.value)
+        _bounded_value(
+            targets, weights, work, child, work.rows[child["start"] : child["end"]], work.value
+        )
         middle += work.value[targets.width - 1] / targets.unit / 2
     lower, upper = (left, right) if direction > 0 else (right, left)
     lower["highest_value"] = upper["lowest_value"] = middle
@@ -132,7 +139,13 @@ def _narrow_bounds(
 
 @inlined
 def _open_children(
-    targets: Targets, rules: Rules, work: Workspace, nodes: Array, top: int, first_child: int
+    targets: Targets,
+    weights: Array,
+    rules: Rules,
+    work: Workspace,
+    nodes: Array,
+    top: int,
+    first_child: int,
 ) -> None:
     """Replace the task on top of the stack by its two children, the left one uppermost."""
     work.tasks[at(top + 1)] = work.tasks[at(top)]
@@ -143,31 +156,34 @@ def _open_children(
     left["end"] = right["start"] = right["middle"]
     left["depth"] = right["depth"] = right["depth"] + 1
     if len(rules.monotonic) and rules.monotonic[node["test"] >> COLUMN_SHIFT]:
-        _narrow_bounds(targets, work, left, right, rules.monotonic[node["test"] >> COLUMN_SHIFT])
+        _narrow_bounds(
+            targets, weights, work, left, right, rules.monotonic[node["test"] >> COLUMN_SHIFT]
+        )
 
 
-@inlined
+@subroutine
 def _grow_nodes(
-    search: Any,
-    ranks: Any,
-    columns: Columns,
-    targets: Targets,
+    table: Table,
     rules: Rules,
     bench: Bench,
     work: Workspace,
     grown: Grown,
-    n_rows: int,
     n_candidates: int,
-) -> int:
-    """Grow one tree on the rows in the workspace; return its number of nodes."""
-    nodes, weight = grown.nodes[grown.ends[NODES] :], total_weight(work.weights, work.rows[:n_rows])
+    weight: float,
+    n_nodes: int,
+    n_tasks: int,
+    floor: int,
+    room: int,
+) -> tuple[int, int]:
+    """Work the stack of tasks down to `floor`, or until the top one has at most `room` rows.
+
+    Return the numbers of nodes and of tasks.
+    """
+    search, _, _, _, columns, targets, weights, origins = table
+    nodes, n_waiting = grown.nodes[grown.ends[NODES] :], 0
     min_gain = rules.min_decrease * weight / targets.unit * (1 - 1e-7)
     min_gain /= targets.unit if targets.criterion == SQUARED_ERROR else 1.0
-    task = work.tasks[0]
-    task["node"] = task["start"] = task["depth"] = task["n_constant"] = 0
-    task["end"], task["lowest_value"], task["highest_value"] = n_rows, -np.inf, np.inf
-    n_nodes, n_tasks, n_waiting = 1, 1, 0
-    while (n_tasks or n_waiting) and not bench.stop[0]:
+    while (n_tasks > floor or n_waiting) and not bench.stop[0]:
         top = max(n_tasks - 1, 0)
         task, pure = work.tasks[at(top)], False
         if n_tasks == 0:
@@ -179,6 +195,8 @@ def _grow_nodes(
             pure = is_pure(targets, rows)
             splits = not pure and len(rows) >= rules.min_rows_to_split
             splits &= task["depth"] < rules.max_depth
+            if (len(rows) <= room) & splits:
+                break
             if splits:
                 limits = Limits(
                     rules.min_leaf_rows,
@@ -186,18 +204,18 @@ def _grow_nodes(
                     task["lowest_value"],
                     task["highest_value"],
                 )
-                node = prepare(search, targets, work.weights, rows, limits)
-                split = find_split(
-                    search, node, ranks, columns, targets, rules, bench, rows, n_candidates, task
-                )
+                node = prepare(search, targets, weights, rows, limits)
+                split = find_split(search, node, table, rules, bench, rows, n_candidates, task)
                 task["gain"] = split.cut.gain * node.gain_unit
                 splits = split.cut.gain > NO_GAIN and task["gain"] >= min_gain
             if splits:
                 if len(work.splits):
                     facts = work.splits[at(task["node"])]
-                    facts[targets.width] = _bounded_value(targets, work, task, rows, facts)
+                    facts[targets.width] = _bounded_value(targets, weights, work, task, rows, facts)
                 keys, level_base = bench.keys[at(split.holder)], grown.ends[LEVEL_RANKS]
-                write_split(nodes[at(task["node"])], split, columns, keys, len(rows), level_base)
+                write_split(
+                    nodes[at(task["node"])], split, columns, keys, rows, origins, level_base
+                )
                 task["middle"] = task["start"] + partition(
                     work.rows, task["start"], len(rows), keys, split.cut.key, work.spare_rows
                 )
@@ -208,12 +226,37 @@ def _grow_nodes(
                     n_waiting, n_tasks = n_waiting + 1, top
                     continue
         if splits:
-            _open_children(targets, rules, work, nodes, top, n_nodes)
+            _open_children(targets, weights, rules, work, nodes, top, n_nodes)
             n_nodes, n_tasks = n_nodes + 2, top + 2
         else:
-            _make_leaf(targets, work, grown, task, pure)
+            _make_leaf(targets, weights, work, grown, task, pure)
             n_tasks = top
-    return n_nodes
+    return n_nodes, n_tasks
+
+
+@inlined
+def _grow_tree(
+    whole: Table,
+    excerpt: Table,
+    rules: Rules,
+    bench: Bench,
+    work: Workspace,
+    grown: Grown,
+    n_rows: int,
+    n_candidates: int,
+) -> int:
+    """Grow one tree on the rows in the workspace; return its number of nodes."""
+    weight, task = total_weight(whole.weights, work.rows[:n_rows]), work.tasks[0]
+    task["node"] = task["start"] = task["depth"] = task["n_constant"] = 0
+    task["end"], task["lowest_value"], task["highest_value"] = n_rows, -np.inf, np.inf
+    n_nodes, n_tasks, shared = 1, 1, (rules, bench, work, grown, n_candidates, weight)
+    while True:
+        n_nodes, n_tasks = _grow_nodes(whole, *shared, n_nodes, n_tasks, 0, len(excerpt.origins))
+        if n_tasks == 0 or bench.stop[0]:
+            return n_nodes
+        task = work.tasks[at(n_tasks - 1)]
+        take_excerpt(whole, bench.own, work.rows[task["start"] : task["end"]], excerpt)
+        n_nodes, n_tasks = _grow_nodes(excerpt, *shared, n_nodes, n_tasks, n_tasks - 1, 0)
 
 
 @subroutine
@@ -235,7 +278,7 @@ def _close_tree(leaves: Array, splits: Array, grown: Grown, n_nodes: int, n_rank
 
 @subroutine
 def _keep_keys(own: DenseRanks, own_column: int, rows: Array, ranks: Array, table: Array) -> None:
-    if len(own.wide):
+    if own.wide.shape[1]:
         _look_up(table, ranks, rows, own.wide[at(own_column)])
     else:
         _look_up(table, ranks, rows, own.narrow[at(own_column)])
@@ -255,28 +298,27 @@ def _look_up(table: Array, ranks: Array, rows: Array, keys: Array) -> None:
 
 @kernel
 def grow_trees(
-    search: Any,
-    ranks: Any,
-    columns: Columns,
-    targets: Targets,
     rules: Rules,
     bags: Bags,
     seeds: Array,
     allowed_columns: Array,
+    whole: Table,
+    excerpt: Table,
     bench: Bench,
     levels: LevelScratch,
     work: Workspace,
     grown: Grown,
 ) -> None:
     """Grow one tree per seed, on the columns marked in its row of `allowed_columns`, if any."""
+    search, _, ranks, _, columns, targets, weights, _ = whole
     level_starts, n_ranks = columns.level_starts, len(bench.level_keys)
     for tree in range(len(seeds)):
         bench.stream[0] = seeds[tree]
-        n_rows = _fill_bag(bags, bench.stream, work.counts, work.weights, work.rows)
+        n_rows = _fill_bag(bags, bench.stream, work.counts, weights, work.rows)
         rows, keys, noise = work.rows[:n_rows], bench.keys[0][:n_rows], 0.0
-        begin_tree(search, targets, work.weights, rows)
+        begin_tree(search, targets, weights, rows)
         if n_ranks:
-            noise = project_targets(levels, targets, work.weights, rows, bench.stream)
+            noise = project_targets(levels, targets, weights, rows, bench.stream)
             noise *= rules.level_noise
         n_candidates = 0
         for column in range(len(bench.candidates)):
@@ -293,9 +335,7 @@ def grow_trees(
                     bench.level_keys[level_starts[column] + rank] = rank
         for entry in range(n_ranks):
             grown.level_ranks[grown.ends[LEVEL_RANKS] + entry] = bench.level_keys[entry]
-        n_nodes = _grow_nodes(
-            search, ranks, columns, targets, rules, bench, work, grown, n_rows, n_candidates
-        )
+        n_nodes = _grow_tree(whole, excerpt, rules, bench, work, grown, n_rows, n_candidates)
         if bench.stop[0]:
             return
         _close_tree(work.leaves, work.splits, grown, n_nodes, n_ranks)

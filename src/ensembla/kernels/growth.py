@@ -4,6 +4,7 @@
   a class is one run of rows, and a node is pure if its first and last rows agree.
 - A *key* is a row's rank in the column being tried. Key 0 is a missing value. For a category it is
   the level's place in this tree's order of levels.
+- An *excerpt* is a copy of one node's rows, from which its whole subtree is grown.
 - A *cut* sends the rows whose key is at most the cut to the left.
 - A *gain* is the fall in impurity times the node's weight, in the search's own unit.
 """

@@ -11,6 +11,7 @@ from ensembla.kernels.lanes import (
     compress,
     convert,
     count_true,
+    first_true,
     highest,
     lane_numbers,
     load,
@@ -19,7 +20,7 @@ from ensembla.kernels.lanes import (
     spread,
     store,
 )
-from ensembla.kernels.memory import gather
+from ensembla.kernels.memory import gather, gather_rest
 from ensembla.runtime.compile import by_first_argument, inlined
 
 TOP_KEY = np.int32(2**31 - 1)
@@ -42,7 +43,7 @@ class SparseRanks(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """`values[value_starts[column] + rank]` is a rank's value.
+    """Which columns are categories.
 
     A category's ranks are its level codes plus 1, and it takes one more entry than it has levels
     from `level_starts[column]` on in each tree's table of keys. Other columns take none.
@@ -50,33 +51,33 @@ class Columns(NamedTuple):
     -1 for other columns. Two levels need no order.
     """
 
-    values: Array
-    value_starts: Array
     level_starts: Array
     own_columns: Array
 
 
 @inlined
+def gather_block(by_row: Array, rows: Array, start: int) -> Any:
+    """Return the items of LANES rows from `start` on; past the end, the last row's again."""
+    if start + LANES <= len(rows):
+        return gather(by_row, 0, rows, start, LANES)
+    return gather_rest(by_row, 0, rows, start, LANES)
+
+
+@inlined
 def _gather(column: Array, rows: Array, keys: Array) -> tuple[int, int, Any]:
-    low, high, first_keys = TOP_KEY, int32(0), spread(int32(0), LANES)
     if len(rows) > LANES:
-        lows, highs = spread(TOP_KEY, LANES), first_keys
+        lows, highs = spread(TOP_KEY, LANES), spread(int32(0), LANES)
         for done in range(0, len(rows), LANES):
             rolled()
             start = min(done, len(rows) - LANES)  # The last block overlaps the one before.
             block = convert(gather(column, 0, rows, start, LANES), int32)
             store(keys, start, block)
             lows, highs = select(block < lows, block, lows), select(block > highs, block, highs)
-        return int64(lowest(lows)), int64(highest(highs)), first_keys
-    # Reading a vector would stall until the keys just written have left the store buffer.
-    ahead = lane_numbers(LANES)
-    for i in range(len(rows)):
-        rolled()
-        keys[i] = key = int32(column[rows[i]])
-        low, high = choose(key < low, key, low), choose(key > high, key, high)
-        first_keys = select(ahead >= 0, key, first_keys)
-        ahead -= 1
-    return int64(low), int64(high), first_keys
+        return int64(lowest(lows)), int64(highest(highs)), lows
+    # A loop over just these rows would cost more, in mispredicting its end.
+    few_keys = convert(gather_rest(column, 0, rows, 0, LANES), int32)
+    store(keys, 0, few_keys)
+    return int64(lowest(few_keys)), int64(highest(few_keys)), few_keys
 
 
 @inlined
@@ -101,7 +102,8 @@ def _gather_dense(
 
 
 @inlined
-def _first_at_least(rows: Array, row: int) -> int:
+def first_at_least(rows: Array, row: int) -> int:
+    """Return the place of the first of some sorted rows that is at least `row`, or the last."""
     place, span = at(0), at(len(rows))
     while span > 1:
         half = span >> at(1)
@@ -120,12 +122,12 @@ def _gather_sparse(
     # Both lists are in order: look each item of the shorter one up in the longer.
     if len(listed) < len(rows):
         for entry in range(len(listed)):
-            i = _first_at_least(rows, listed[entry])
+            i = first_at_least(rows, listed[entry])
             if rows[i] == listed[entry]:
                 keys[i] = ranks.ranks[at(first + entry)]
     else:
         for i in range(len(rows)):
-            entry = _first_at_least(listed, rows[i])
+            entry = first_at_least(listed, rows[i])
             if listed[entry] == rows[i]:
                 keys[i] = ranks.ranks[at(first) + entry]
     return _survey(keys, len(rows))
@@ -152,6 +154,17 @@ def keys_around(keys: Array, n_rows: int, cut: int) -> tuple[int, int]:
         below = select(live & (block <= cut) & (block > below), block, below)
         above = select(live & (block > cut) & (block < above), block, above)
     return int64(highest(below)), int64(lowest(above))
+
+
+@inlined
+def place_of(keys: Array, key: int) -> int:
+    """Return the first place of a key that is sure to be there."""
+    for start in range(0, len(keys), LANES):
+        rolled()
+        found = first_true(load(keys, start, LANES) == key)
+        if found < LANES:
+            break
+    return at(start + found)
 
 
 @inlined

@@ -182,6 +182,8 @@ def convert(typing: Any, vector: Any, scalar_class: Any) -> Any:
     result = Vector(scalar_class.instance_type, vector.count)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if vector == result:
+            return arguments[0]
         source, target = _flavour(vector), _flavour(result)
         wider = getattr(vector.dtype, "bitwidth", 1) < result.dtype.bitwidth
         if source == 0:

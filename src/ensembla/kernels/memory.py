@@ -19,31 +19,45 @@ def four(items: Array, first: int) -> tuple[Any, Any, Any, Any]:
     return items[at(first)], items[at(first + 1)], items[at(first + 2)], items[at(first + 3)]
 
 
-@intrinsic(prefer_literal=True)
-def gather(typing: Any, array: Any, offset: Any, positions: Any, start: Any, count: Any) -> Any:
-    """Return the `count` (a constant) lanes `array[offset + positions[start + i]]`.
+def _gatherer(stop_at_end: bool) -> Any:
+    def gatherer(
+        typing: Any, array: Any, offset: Any, positions: Any, start: Any, count: Any
+    ) -> Any:
+        vector = Vector(array.dtype, count.literal_value)
 
-    It reads lane by lane, which takes under half the time of the processor's own gather.
-    """
-    vector = Vector(array.dtype, count.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def read(which: int, step: Any) -> Any:
-            source = context.make_array(signature.args[which])(context, builder, arguments[which])
-            first = arguments[which + 1]
-            if context.enable_boundscheck:
-                cgutils.do_boundscheck(context, builder, builder.add(first, step), source.nitems)
-            return builder.load(builder.gep(builder.gep(source.data, [first]), [step]))
-
-        lanes = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        for i in range(vector.count):
-            position = context.cast(
-                builder, read(2, cgutils.intp_t(i)), positions.dtype, types.intp
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            source, places = (
+                context.make_array(signature.args[i])(context, builder, arguments[i])
+                for i in (0, 2)
             )
-            lanes = builder.insert_element(lanes, read(0, position), cgutils.int32_t(i))
-        return lanes
 
-    return vector(array, types.intp, positions, types.intp, count), emit
+            def read(items: Any, first: Any, step: Any) -> Any:
+                if context.enable_boundscheck:
+                    cgutils.do_boundscheck(context, builder, builder.add(first, step), items.nitems)
+                return builder.load(builder.gep(builder.gep(items.data, [first]), [step]))
+
+            last = builder.sub(builder.sub(places.nitems, arguments[3]), cgutils.intp_t(1))
+            lanes = ir.Constant(context.get_value_type(vector), ir.Undefined)
+            for i in range(vector.count):
+                step = cgutils.intp_t(i)
+                if stop_at_end:
+                    step = builder.select(builder.icmp_signed("<", last, step), last, step)
+                position = read(places, arguments[3], step)
+                position = context.cast(builder, position, positions.dtype, types.intp)
+                item = read(source, arguments[1], position)
+                lanes = builder.insert_element(lanes, item, cgutils.int32_t(i))
+            return lanes
+
+        return vector(array, types.intp, positions, types.intp, count), emit
+
+    return intrinsic(prefer_literal=True)(gatherer)
+
+
+# Returns the `count` (a constant) lanes `array[offset + positions[start + i]]`. It reads lane by
+# lane, which takes under half the time of the processor's own gather.
+gather = _gatherer(stop_at_end=False)
+# The same, with the last position repeated where `positions` ends early.
+gather_rest = _gatherer(stop_at_end=True)
 
 
 @intrinsic(prefer_literal=True)

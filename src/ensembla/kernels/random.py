@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ensembla.kernels.arrays import Array, at, float64, int64
+from ensembla.kernels.arrays import Array, at, float64, int64, uint32
+from ensembla.kernels.lanes import convert, lane_numbers, reinterpret
 from ensembla.runtime.compile import inlined
 
 GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -35,6 +36,20 @@ def random_below(stream: Array, limit: int) -> int:
 
 
 @inlined
+def share_of(bits: int) -> float:
+    """Turn 64 random bits into a float in [0, 1)."""
+    return float64(int64(bits >> at(11))) * 2.0**-53
+
+
+@inlined
 def random_share(stream: Array) -> float:
     """Return a float in [0, 1)."""
-    return float64(int64(random_bits(stream) >> at(11))) * 2.0**-53
+    return share_of(random_bits(stream))
+
+
+@inlined
+def random_lanes(stream: Array) -> Any:
+    """Return the stream's next eight draws as 16 lanes of uint32."""
+    states = (convert(lane_numbers(8), at) + at(1)) * GOLDEN_STEP + stream[0]
+    stream[0] += at(8) * GOLDEN_STEP
+    return reinterpret(mix_bits(states), uint32)

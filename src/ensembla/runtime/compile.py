@@ -47,7 +47,7 @@ def subroutine(function: Function) -> Function:
     return cast(Function, _Inner(function, targetoptions=dict(_INNER_OPTIONS)))
 
 
-def by_first_argument(choices: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
+def by_first_argument(choices: Mapping[type, Any]) -> Callable[..., Any]:
     """Make a function that is chosen, at compile time, by its first argument's NamedTuple class."""
 
     def chosen(*arguments: Any) -> Any:

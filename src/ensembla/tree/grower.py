@@ -2,33 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ensembla.inputs.schema import Matrix
-from ensembla.kernels.grow import TASK, Bags, Grown, Workspace, grow_trees
+from ensembla.kernels.cells import DenseCells, SparseCells
+from ensembla.kernels.grow import Bags, grow_trees
 from ensembla.kernels.growth import (
     ABSOLUTE_ERROR,
     ENTROPY,
     GINI,
-    LANES,
     SQUARED_ERROR,
     Rules,
     Targets,
 )
-from ensembla.kernels.keys import DenseRanks
-from ensembla.kernels.lane_search import SUM_LIMIT, LaneSearch
-from ensembla.kernels.level_order import BANKED_ROOM, LevelScratch
-from ensembla.kernels.nodes import LEAF, NODE
-from ensembla.kernels.screen import NoScreen, Screen
-from ensembla.kernels.sorted_search import SortedSearch
-from ensembla.kernels.sorting import N_DIGITS
-from ensembla.kernels.split import Bench
-from ensembla.runtime.memory import mostly_unused
+from ensembla.kernels.keys import Columns, DenseRanks, SparseRanks
+from ensembla.kernels.lane_totals import SUM_LIMIT
+from ensembla.kernels.thresholds import place_thresholds
+from ensembla.runtime.compile import compiled_for
 from ensembla.runtime.threads import even_slices, raise_if_stopped, run_tasks, stop_flag
-from ensembla.tree.ranking import RankedTable, rank_table
+from ensembla.tree.ranking import cells_of, rank_dense, rank_sparse
 from ensembla.tree.sampling import Sampling
+from ensembla.tree.scratch import Scratch, make_scratch
 from ensembla.tree.trees import Joiner, Trees
 
 # Work is counted in rows times columns tried. A batch takes some tens of milliseconds.
@@ -40,17 +35,23 @@ _LEAVES_PER_BATCH = 50_000
 _VALUES_PER_BATCH = 1 << 26
 # The fast search's integer weights must give a typical row at least this many steps.
 _FEWEST_WEIGHT_STEPS = 16
+# Numba's own choice among them takes longer than a small forest does.
+_KERNELS: dict[tuple[type, ...], Callable[..., None]] = {}
 
 
 @dataclass(frozen=True, eq=False)
 class Grower:
     """A ranked table, ready to grow any tree from its seed.
 
-    `weight_scale` is 0 for the exact search; otherwise it makes the fast search's integer weights.
-    Weights are grown with in multiples of `weight_unit`.
+    Its rows are in order of target; `origins` gives each one's row of `cells`. `weight_scale` is 0
+    for the exact search; otherwise it makes the fast search's integer weights. Weights are grown
+    with in multiples of `weight_unit`.
     """
 
-    table: RankedTable
+    cells: DenseCells | SparseCells
+    origins: np.ndarray
+    ranks: DenseRanks | SparseRanks
+    columns: Columns
     targets: Targets
     rules: Rules
     bags: Bags
@@ -65,13 +66,13 @@ class Grower:
         advance: Callable[[int], None] = lambda n_trees: None,
     ) -> Trees:
         """Grow one tree per seed. `allowed_columns` is a mask of shape (trees, columns)."""
-        work = self._most_rows * (self.rules.columns_to_try + 2)
+        work = self.most_rows * (self.rules.columns_to_try + 2)
         rounds = max(2 if n_threads > 1 else 1, work * len(seeds) // (_WORK_PER_BATCH * n_threads))
-        leaves = len(seeds) * self._most_leaves
+        leaves = len(seeds) * self.most_leaves
         room = max(leaves // _LEAVES_PER_BATCH, leaves * self.targets.width // _VALUES_PER_BATCH)
         batches = even_slices(len(seeds), max(rounds * n_threads, room))
         largest = max(batch.stop - batch.start for batch in batches)
-        idle_scratch: list[tuple[Any, ...]] = []
+        idle_scratch: list[Scratch] = []
         joiner = Joiner(len(seeds))
 
         def grow_batch(number: int) -> None:
@@ -79,9 +80,11 @@ class Grower:
             try:
                 scratch = idle_scratch.pop()
             except IndexError:
-                scratch = *self._scratch(), self._room_for(largest)
+                scratch = make_scratch(self, largest)
             allowed = np.empty((0, 0), bool) if allowed_columns is None else allowed_columns[batch]
-            trees = self._grow_batch(np.array(seeds[batch], np.int64), allowed.copy(), *scratch)
+            trees = self._grow_batch(
+                np.array(seeds[batch], np.int64), np.array(allowed, bool), scratch
+            )
             joiner.add(number, trees)
             idle_scratch.append(scratch)
             advance(len(trees))
@@ -90,129 +93,35 @@ class Grower:
         return joiner.joined()
 
     @property
-    def _most_rows(self) -> int:
+    def most_rows(self) -> int:
+        """The most distinct rows that one tree can draw."""
         n_rows, urns = len(self.bags.units), self.bags.urns
         return min(n_rows, int(urns.draws.sum())) if urns.bounds[-1] == n_rows else n_rows
 
     @property
-    def _most_leaves(self) -> int:
-        rules, by_rows = self.rules, max(1, self._most_rows // self.rules.min_leaf_rows)
+    def most_leaves(self) -> int:
+        """The most leaves that one tree can have."""
+        rules, by_rows = self.rules, max(1, self.most_rows // self.rules.min_leaf_rows)
         return min(by_rows, rules.max_leaves or by_rows, 2 ** min(rules.max_depth, 40))
 
-    def _grow_batch(
-        self,
-        seeds: np.ndarray,
-        allowed: np.ndarray,
-        search: Any,
-        bench: Bench,
-        levels: LevelScratch,
-        work: Workspace,
-        grown: Grown,
-    ) -> Trees:
-        """Return the trees as views of `grown`."""
+    def _grow_batch(self, seeds: np.ndarray, allowed: np.ndarray, scratch: Scratch) -> Trees:
+        """Return the trees as views of the scratch."""
+        whole, grown = scratch.whole, scratch.grown
         grown.ends[:] = 0
-        data = *self.table, self.targets, self.rules, self.bags, seeds, allowed
-        grow_trees(search, *data, bench._replace(stop=stop_flag()), levels, work, grown)
+        bench = scratch.bench._replace(stop=stop_flag())
+        arguments = self.rules, self.bags, seeds, allowed, *scratch._replace(bench=bench)
+        kinds = type(whole.search), type(whole.ranks), type(whole.screen)
+        if kinds not in _KERNELS:
+            _KERNELS[kinds] = compiled_for(grow_trees, *arguments)
+        _KERNELS[kinds](*arguments)
         raise_if_stopped()
+        place_thresholds(self.cells, grown.nodes, grown.starts, seeds, self.rules.random_cuts)
         arrays = grown.nodes, grown.values, grown.level_ranks, grown.leaves, grown.splits
         nodes, values, ranks, leaves, splits = map(lambda a, n: a[:n], arrays, grown.ends.tolist())
         if self.weight_unit != 1:
             leaves["weight"] *= self.weight_unit
         starts = grown.starts[: len(seeds) + 1]
         return Trees(nodes, starts, values, ranks, leaves, grown.n_pure, splits)
-
-    def _room_for(self, n_trees: int) -> Grown:
-        targets, most = self.targets, n_trees * self._most_leaves
-        return Grown(
-            nodes=mostly_unused((2 * most,), NODE),
-            starts=np.zeros((n_trees + 1, 3), np.int64),
-            values=mostly_unused((most, targets.width), float),
-            level_ranks=np.empty(n_trees * self.table.columns.level_starts[-1], np.int32),
-            leaves=mostly_unused((most,), LEAF),
-            splits=mostly_unused((most * self.rules.keep_splits, targets.width + 1), float),
-            ends=np.zeros(5, np.int64),
-            n_pure=targets.width if targets.criterion <= ENTROPY and targets.n_outputs == 1 else 0,
-        )
-
-    def _scratch(self) -> tuple[Any, Bench, LevelScratch, Workspace]:
-        targets, level_starts = self.targets, self.table.columns.level_starts
-        n_rows, n_leaves = self._most_rows + 2 * LANES, self._most_leaves + 1
-        n_level_keys = int(level_starts[-1])
-        weights = np.empty(len(self.bags.units) + LANES)
-        bench = Bench(
-            keys=np.empty((2, n_rows), np.int32),
-            candidates=np.empty(len(level_starts) - 1, np.uint32),
-            level_keys=np.empty(n_level_keys, np.int32),
-            own=self._own_keys(),
-            stream=np.empty(1, np.uint64),
-            stop=stop_flag(),
-            screen=self._screen(weights),
-        )
-        levels = LevelScratch(
-            np.empty(targets.width),
-            np.empty((n_rows, 2)),
-            np.empty((max(n_level_keys, BANKED_ROOM), 2)),
-        )
-        work = Workspace(
-            counts=np.empty(self.bags.urns.bounds[-1], np.int32),
-            weights=weights,
-            rows=np.empty(n_rows, np.uint32),
-            spare_rows=np.empty(n_rows, np.uint32),
-            tasks=mostly_unused((n_leaves,), TASK),
-            waiting=np.empty(n_leaves if self.rules.max_leaves else 0, TASK),
-            leaves=mostly_unused((2 * n_leaves,), LEAF),
-            splits=np.empty((2 * n_leaves * self.rules.keep_splits, targets.width + 1)),
-            value=np.empty(targets.width),
-            items=np.empty(2 * max(n_rows, n_level_keys), np.uint64),
-            tallies=np.empty(N_DIGITS, np.int64),
-        )
-        return self._search(work, n_rows), bench, levels, work
-
-    def _screen(self, weights: np.ndarray) -> Screen | NoScreen:
-        if isinstance(self.table.ranks, DenseRanks) or self.targets.criterion == ABSOLUTE_ERROR:
-            return NoScreen()
-        return Screen(
-            marks=np.zeros(len(weights), np.int64),
-            counters=np.zeros(2, np.int64),
-            sums=np.empty((3, self.targets.width + 1)),
-            weights=weights,
-            items=np.empty(len(weights), np.uint64),
-            tallies=np.empty(N_DIGITS, np.int64),
-        )
-
-    def _own_keys(self) -> DenseRanks:
-        n_categories = max(1, self.table.columns.own_columns.max() + 1)
-        wide = isinstance(self.table.ranks, DenseRanks) and len(self.table.ranks.wide) > 0
-        return DenseRanks(
-            np.empty((n_categories * (not wide), len(self.bags.units)), np.uint16),
-            np.empty((n_categories * wide, len(self.bags.units)), np.uint32),
-        )
-
-    def _search(self, work: Workspace, n_rows: int) -> LaneSearch | SortedSearch:
-        width, n_outputs = self.targets.width, self.targets.n_outputs
-        if self.weight_scale:
-            return LaneSearch(
-                weight_scale=self.weight_scale,
-                by_row=np.empty(len(self.bags.units), np.int64),
-                units=np.empty(n_rows, np.int32),
-                numbers=np.empty(n_rows),
-                amounts=np.empty(n_rows, np.int32),
-                run_ends=np.empty(width + LANES, np.int32),
-                run_units=np.empty(width, np.int32),
-                run_shares=np.empty(width, np.float32),
-                run_sums=np.empty(width * LANES, np.int32),
-                candidates=np.empty(n_rows, np.int32),
-            )
-        return SortedSearch(
-            items=work.items,
-            tallies=work.tallies,
-            weights=np.empty(n_rows),
-            labels=np.empty((n_outputs, n_rows), np.int32),
-            numbers=np.empty((n_outputs, n_rows)),
-            centres=np.empty(n_outputs),
-            sums=np.empty((2, max(width, n_rows))),
-            sides=np.empty((2, n_rows, 3)),
-        )
 
 
 def make_grower(
@@ -232,7 +141,7 @@ def make_grower(
     Unless `exact`, the fast search is used wherever it applies.
     """
     if sampling.rows is not None:
-        matrix, outputs = matrix[sampling.rows], outputs[sampling.rows]
+        outputs = outputs[sampling.rows]
     # Narrow integers get NumPy's radix sort.
     first = outputs[:, 0].astype(np.uint16) if criterion <= ENTROPY else outputs[:, 0]
     order = np.argsort(first, kind="stable")
@@ -242,8 +151,21 @@ def make_grower(
     bags = Bags(sampling.urns, sampling.units[order], multipliers / weight_unit)
     fast = not exact and criterion in (GINI, ENTROPY, SQUARED_ERROR) and targets.n_outputs == 1
     scale = _weight_scale(bags, weight_unit, rules) if fast and not len(rules.monotonic) else 0.0
-    table = rank_table(matrix, n_levels, order, n_threads)
-    return Grower(table, targets, rules, bags, scale, weight_unit)
+    origins = (order if sampling.rows is None else sampling.rows[order]).astype(np.uint32)
+    cells = cells_of(matrix)
+    ranks = (
+        rank_dense(cells, n_levels, origins, rules.random_cuts, n_threads)
+        if isinstance(cells, DenseCells)
+        else rank_sparse(matrix, origins, rules.random_cuts)
+    )
+    table = cells, origins, ranks, _columns(n_levels)
+    return Grower(*table, targets, rules, bags, scale, weight_unit)
+
+
+def _columns(n_levels: np.ndarray) -> Columns:
+    level_starts, ordered = np.zeros(len(n_levels) + 1, np.int64), n_levels > 2
+    np.cumsum(n_levels + (n_levels > 0), out=level_starts[1:])
+    return Columns(level_starts, ordered.cumsum() * ordered - 1)
 
 
 def _targets(outputs: np.ndarray, width: int, criterion: int) -> Targets:
