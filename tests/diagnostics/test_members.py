@@ -168,7 +168,14 @@ def test_an_automatic_ensemble_refuses_its_training_rows_but_has_measured_itself
     assert np.mean((low <= y) & (y <= high)) == pytest.approx(0.8, abs=0.08)
 
 
-@pytest.mark.parametrize("model", [en.AutoEnsembleRegressor(members=["linear"])])
+@pytest.mark.parametrize(
+    "model",
+    [
+        en.AutoEnsembleRegressor(members=["linear"]),
+        en.RandomForestRegressor(5),
+        en.GradientBoostingRegressor(n_estimators=5),
+    ],
+)
 def test_a_part_of_the_training_rows_is_refused(model):
     X, y = rows("value", 3000)
     model.set_params(random_state=0).fit(X[:2000], y[:2000])

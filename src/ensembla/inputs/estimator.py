@@ -12,6 +12,7 @@ from sklearn.utils import Tags, metadata_routing
 
 from ensembla.inputs.schema import Matrix, Schema, learn_schema
 from ensembla.inputs.table import column_labels
+from ensembla.rules.hashes import brief_hashes, witness_rows
 from ensembla.runtime.backend import fit_partitioned, is_partitioned
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
@@ -95,6 +96,8 @@ class TableEstimator(_AutoRequests, BaseEstimator):
     ) -> Matrix:
         """Set `schema_`, `n_features_in_` and `feature_names_in_`; return `X` encoded."""
         schema, matrix = learn_schema(X, categorical_features, self._allowed_jobs, keep_integers)
+        if isinstance(matrix, np.ndarray):  # By these, diagnostics know the training rows again.
+            self._witnesses_ = brief_hashes(matrix, witness_rows(len(matrix)))
         labels = column_labels(X)
         self._adopt_schema(schema, labels is not None and all(isinstance(n, str) for n in labels))
         return matrix

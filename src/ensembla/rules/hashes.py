@@ -8,12 +8,16 @@ _WITNESSES = 512
 _BRIEF_COLUMNS = 32
 
 
+def _bits(cells: np.ndarray) -> np.ndarray:
+    # `fmin` gives every NaN the bits of infinity.
+    return np.fmin(cells, np.inf, dtype=np.float64).view(np.uint64)
+
+
 def hash_rows(matrix: np.ndarray) -> np.ndarray:
     """Return 64 bits for each row. Model files keep some, so the formula must not change."""
     hashes = np.zeros(len(matrix), dtype=np.uint64)
     for column in matrix.T:
-        # `fmin` gives every NaN the bits of infinity.
-        hashes ^= np.fmin(column, np.inf, dtype=np.float64).view(np.uint64)
+        hashes ^= _bits(column)
         hashes *= _MIX
         hashes ^= hashes >> _HALF
     return hashes
@@ -22,9 +26,17 @@ def hash_rows(matrix: np.ndarray) -> np.ndarray:
 def brief_hashes(matrix: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Return 32 bits for each of `rows`, from a few columns spread over the table."""
     step = -(-matrix.shape[1] // _BRIEF_COLUMNS)
-    return hash_rows(matrix[rows, ::step]).astype(np.uint32)
+    # Every fit pays for this, so all columns are mixed at once.
+    bits = _bits(matrix[rows, ::step])
+    bits += np.arange(bits.shape[1], dtype=np.uint64) * _MIX
+    for _ in range(2):
+        bits ^= bits >> _HALF
+        bits *= _MIX
+    return (bits.sum(axis=1) >> _HALF).astype(np.uint32)
 
 
-def witness_rows(n_rows: int) -> np.ndarray:
+def witness_rows(n_rows: int) -> np.ndarray | slice:
     """Draw the few training rows whose hashes stand for all."""
-    return np.random.default_rng(0).choice(n_rows, min(n_rows, _WITNESSES), replace=False)
+    if n_rows <= _WITNESSES:
+        return slice(None)
+    return np.random.default_rng(0).choice(n_rows, _WITNESSES, replace=False)

@@ -23,7 +23,6 @@ from ensembla.ensemble.outputs import member_output
 from ensembla.ensemble.training import Training, read_training
 from ensembla.inputs.estimator import TableEstimator, replacing_fit
 from ensembla.inputs.parameters import ParameterError, draw_seeds, flag, one_of, real_number
-from ensembla.rules.hashes import brief_hashes, witness_rows
 from ensembla.runtime.threads import core_budget, thread_count
 
 _MOST_SPARSE_CELLS = 200_000_000
@@ -77,7 +76,6 @@ class AutoEnsemble(TableEstimator):
         self._check_parameters()
         matrix = _dense(self._learn_schema(X, self.categorical_features))
         data, moments, positions = self._read_rows(matrix, y, sample_weight, groups, times)
-        self._witnesses_ = brief_hashes(data.X, witness_rows(len(data)))
         metric, self.seed_ = self._choose_metric(data), int(draw_seeds(self.random_state, 1)[0])
         data, self.n_copies_ = self._as_members_see(data)
         schedule = plan_schedule(data, moments, self.seed_)
