@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensembla.kernels.arrays import Array, at, int64
+from ensembla.kernels.arrays import Array, at, float32, int64
 from ensembla.kernels.hints import prefetch, rolled
 from ensembla.kernels.lanes import lane_numbers, load, select, spread, store
 from ensembla.kernels.memory import four, on_stack
@@ -13,6 +13,7 @@ from ensembla.runtime.compile import inlined, kernel, subroutine
 # A tree's first node, the first output that it adds to, and what it multiplies its leaves by.
 MEMBER = np.dtype([("root", "i8"), ("output", "i8"), ("weight", "f8")], align=True)
 _NODES_PER_LINE = 4
+_CELLS_PER_CHECK = 1024
 _INFINITY = float("inf")
 
 
@@ -136,7 +137,7 @@ def add_row(
     missing, infinite = _survey(cells)
     if infinite:
         return -1
-    block = Block(cells, 0, 1, not (missing or len(ranks) > MASK_LEVELS))
+    block = Block(cells, on_stack(1, float32)[:0], 0, 1, not (missing or len(ranks) > MASK_LEVELS))
     queue, ended = on_stack(BATCH_ROOM, at), on_stack(BATCH_ROOM, at)
     for first in range(0, len(members), BATCH):
         n_walks, batch = min(BATCH, len(members) - first), members[first:]
@@ -183,7 +184,7 @@ def add_trees(
     missing, infinite = _survey(filled)
     if infinite:
         return False
-    block, width = _block(cells, by_column, n_rows, missing, ranks), at(len(sums) // n_rows)
+    block, width = _block(cells, sieve, by_column, n_rows, missing, ranks), at(len(sums) // n_rows)
     for tree in range(len(members)):
         member, ended = members[tree], sieve.ended
         _stream_in(nodes, members, tree, n_rows)
@@ -210,7 +211,7 @@ def find_leaves(
 ) -> None:
     """Fill `leaves[row, tree]` with the position of the leaf reached."""
     n_rows, ended = len(leaves), sieve.ended
-    block = _block(cells, by_column, n_rows, _survey(filled)[0], ranks)
+    block = _block(cells, sieve, by_column, n_rows, _survey(filled)[0], ranks)
     for tree in range(len(members)):
         _stream_in(nodes, members, tree, n_rows)
         for row in range(n_rows):
@@ -220,7 +221,23 @@ def find_leaves(
             leaves[ended[i] >> SLOT_SHIFT, tree] = ended[i] & NODE_BITS
 
 
+@subroutine
+def _narrow(cells: Array, singles: Array) -> int:
+    """Copy the cells to `singles`; return how many, or 0 as soon as one is rounded."""
+    for start in range(0, len(singles), _CELLS_PER_CHECK):
+        end, rounded = min(start + _CELLS_PER_CHECK, len(singles)), False
+        for i in range(at(start), at(end)):
+            singles[i] = single = float32(cells[i])
+            rounded |= abs(single - cells[i]) > 0
+        if rounded:
+            return 0
+    return len(singles)
+
+
 @inlined
-def _block(cells: Array, by_column: bool, n_rows: int, missing: bool, ranks: Array) -> Block:
+def _block(
+    cells: Array, sieve: Sieve, by_column: bool, n_rows: int, missing: bool, ranks: Array
+) -> Block:
     row_step, column_step = (1, n_rows) if by_column else (len(cells) // n_rows, 1)
-    return Block(cells, row_step, column_step, not (missing or len(ranks) > MASK_LEVELS))
+    singles = sieve.singles[: _narrow(cells, sieve.singles)]
+    return Block(cells, singles, row_step, column_step, not (missing or len(ranks) > MASK_LEVELS))

@@ -7,7 +7,7 @@ of the way.
 
 from typing import Any, NamedTuple
 
-from ensembla.kernels.arrays import Array, at, int32, int64, uint32
+from ensembla.kernels.arrays import Array, at, float64, int32, int64, uint32
 from ensembla.kernels.hints import prefetch, rolled
 from ensembla.kernels.lanes import (
     as_bits,
@@ -27,7 +27,7 @@ from ensembla.kernels.walk import NODE_BITS, SLOT_SHIFT, Block, descend
 from ensembla.runtime.compile import inlined, subroutine
 
 LANES = 16
-FEWEST_ROWS = 48
+FEWEST_ROWS = 32
 # A category of up to this many levels is tested against one word of bits.
 MASK_LEVELS = 64
 
@@ -40,6 +40,7 @@ class Sieve(NamedTuple):
     - `groups`: for this level and the next, each group's node, first entry in `rows`, and size.
     - `verdicts`: a bit for each row of one group, set if it goes right.
     - `queue`, `ended`: n + LANES walks each.
+    - `singles`: room for the cells as float32, or none where a copy would not pay.
     """
 
     rows: Array
@@ -47,6 +48,14 @@ class Sieve(NamedTuple):
     verdicts: Array
     queue: Array
     ended: Array
+    singles: Array
+
+
+@inlined
+def _read_column(block: Block, column: int, rows: Array, start: int) -> Any:
+    if len(block.singles):
+        return convert(gather(block.singles, column, rows, start, LANES), float64)
+    return gather(block.cells, column, rows, start, LANES)
 
 
 @inlined
@@ -55,7 +64,7 @@ def _test_values(node: Any, block: Block, rows: Array, size: int, verdicts: Arra
     missing_verdict = -int64(node["test"] & MISSING_GOES_RIGHT)
     for chunk in range((size + LANES - 1) // LANES):
         rolled()
-        values = gather(block.cells, column, rows, chunk * LANES, LANES)
+        values = _read_column(block, column, rows, chunk * LANES)
         right = as_bits(values > threshold)
         verdicts[chunk] = (
             right if block.plain else right | ~as_bits(values == values) & missing_verdict
@@ -72,7 +81,7 @@ def _test_levels(
     spilled = on_stack(LANES, int64)
     for chunk in range((size + LANES - 1) // LANES):
         rolled()
-        values = gather(block.cells, column, rows, chunk * LANES, LANES)
+        values = _read_column(block, column, rows, chunk * LANES)
         levels = convert(select(values > 0, values, 0.0), int64)
         if count_true(levels >= MASK_LEVELS):
             store(spilled, 0, levels)

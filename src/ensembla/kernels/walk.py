@@ -39,9 +39,13 @@ _BELOW_ALL, _ABOVE_ALL = ~at(0), at(2**62)
 
 
 class Block(NamedTuple):
-    """Rows to predict. They are `plain` if no test meets a category or a missing value."""
+    """Rows to predict. They are `plain` if no test meets a category or a missing value.
+
+    `singles` is empty, or holds the very same numbers as float32, in half as much of the cache.
+    """
 
     cells: Array
+    singles: Array
     row_step: int
     column_step: int
     plain: bool
@@ -53,6 +57,13 @@ class _Seen(NamedTuple):
     heads: Array
     links: Array
     places: Array
+
+
+@inlined
+def _read_cells(block: Block, places: Array, start: int) -> Any:
+    if len(block.singles):
+        return convert(gather(block.singles, 0, places, start, _LANES), float64)
+    return gather(block.cells, 0, places, start, _LANES)
 
 
 @inlined
@@ -72,7 +83,7 @@ def _read_nodes(nodes: Array, block: Block, walks: Array, n_walks: int, seen: _S
 def _plain_steps(block: Block, walks: Array, n_walks: int, seen: _Seen) -> None:
     for start in range(0, n_walks, _LANES):
         rolled()
-        values = gather(block.cells, 0, seen.places, start, _LANES)
+        values = _read_cells(block, seen.places, start)
         _move(walks, start, seen, values > reinterpret(load(seen.heads, start, _LANES), float64))
 
 
@@ -81,7 +92,7 @@ def _full_steps(ranks: Array, block: Block, walks: Array, n_walks: int, seen: _S
     # Each test becomes "is the rank above the cut", with a cut that settles all but categories.
     for start in range(0, n_walks, _LANES):
         rolled()
-        values = gather(block.cells, 0, seen.places, start, _LANES)
+        values = _read_cells(block, seen.places, start)
         heads, tests = (
             load(seen.heads, start, _LANES),
             load(seen.links, start, _LANES) >> SLOT_SHIFT,

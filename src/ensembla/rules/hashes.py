@@ -35,8 +35,8 @@ def brief_hashes(matrix: np.ndarray, rows: np.ndarray | slice = slice(None)) -> 
     return (bits.sum(axis=1) >> _HALF).astype(np.uint32)
 
 
-def witness_rows(n_rows: int) -> np.ndarray | slice:
+def witness_rows(n_rows: int) -> np.ndarray:
     """Draw the few training rows whose hashes stand for all."""
     if n_rows <= _WITNESSES:
-        return slice(None)
+        return np.arange(n_rows)
     return np.random.default_rng(0).choice(n_rows, _WITNESSES, replace=False)

@@ -117,7 +117,9 @@ class AveragingClassifier(ClassifierMixin, Averaging):
 
     def _decide(self, means: np.ndarray) -> np.ndarray:
         if self.n_outputs_ == 1:
-            return self.classes_.take(means.argmax(1))
+            # `argmax` pays a call for each row, which shows beside small trees.
+            two = len(self.classes_) == 2
+            return self.classes_.take(means[:, 1] > means[:, 0] if two else means.argmax(1))
         pairs = zip(self.classes_, self._by_output(means), strict=True)
         return np.column_stack([classes[shares.argmax(1)] for classes, shares in pairs])
 

@@ -125,6 +125,7 @@ class Predictor:
         n_threads = min(thread_count(n_jobs), most_threads) if most_threads > 1 else 1
         lies_by_column = dense and matrix.strides[0] < matrix.strides[1]
         by_column = lies_by_column or n_columns < _COLUMNS_PER_TREE * n_trees
+        n_narrowed = n_columns if n_columns < n_trees else 0
         # Every block reads every tree, so large trees want large blocks.
         tree_bytes = self.trees.nodes.nbytes // n_trees
         block_bytes = min(max(_CACHED_BLOCK_BYTES, 8 * tree_bytes), _LARGEST_BLOCK_BYTES)
@@ -140,7 +141,7 @@ class Predictor:
         def run_dense(rows: slice) -> None:
             block = np.ascontiguousarray(matrix[rows].T if by_column else matrix[rows], _FLOAT)
             cells = read_only(block.ravel())
-            work(rows, _Block(cells, cells, by_column), _sieve(rows.stop - rows.start))
+            work(rows, _Block(cells, cells, by_column), _sieve(rows.stop - rows.start, n_narrowed))
 
         def run_sparse(rows: slice) -> None:
             stored, size = slice(*matrix.indptr[[rows.start, rows.stop]]), rows.stop - rows.start
@@ -160,14 +161,16 @@ class InfiniteCellError(ValueError):
     """The rows hold infinity. The schema can say where."""
 
 
-def _sieve(n_rows: int) -> Sieve:
+def _sieve(n_rows: int, n_narrowed: int = 0) -> Sieve:
     room = n_rows + 2 * LANES
     groups = np.empty((2, 2 * (n_rows // FEWEST_ROWS) + 1, 3), np.int64)
     return Sieve(
         np.zeros(4 * room, np.uint32),
         groups,
         np.empty(room // LANES, np.uint16),
-        *np.empty((2, room), np.uint64),
+        np.empty(room, np.uint64),
+        np.empty(room, np.uint64),
+        np.empty(n_rows * n_narrowed, np.float32),
     )
 
 
