@@ -5,6 +5,7 @@ from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from math import nan
 from typing import Any
 
@@ -124,9 +125,9 @@ def infer_column(name: str, values: Values, as_category: bool | None) -> Column:
         return Column(name, kind, anchors=_anchors(np.unique(values).tolist()) if huge else ())
     coded = as_coded(values)
     present = _present_values(coded)
-    examples = {kind_of(value): value for value in present}
     if as_category or (as_category is None and coded.declared_category):
         return _category(name, present)
+    examples = {"category" if type(value) is str else kind_of(value): value for value in present}
     if None in examples:
         raise TypeError(
             f"Column {name!r} holds {examples[None]!r}, but each argument must be a string, "
@@ -154,10 +155,12 @@ def has_huge_values(numbers: np.ndarray) -> bool:
 
 
 def _present_values(coded: Coded) -> list[Any]:
-    used = np.zeros(len(coded.distinct) + 1, dtype=bool)
-    used[coded.codes] = True
-    pairs = zip(coded.distinct, used.tolist(), strict=False)
-    return [v for v, is_used in pairs if is_used and (type(v) is str or not is_missing(v))]
+    distinct = coded.distinct
+    if coded.declared_category:
+        used = np.zeros(len(distinct) + 1, dtype=bool)
+        used[coded.codes] = True
+        distinct = list(compress(distinct, used.tolist()))
+    return [value for value in distinct if type(value) is str or not is_missing(value)]
 
 
 def _as_level(value: Any) -> Any:
@@ -173,7 +176,7 @@ def _category(name: str, present: list[Any]) -> Column:
             f"Column {name!r} has {len(present):,} different values, past the limit of "
             f"{MAX_LEVELS:,} for a category. If it is an identifier, leave it out."
         )
-    levels = {_as_level(value) for value in present}
+    levels = {value if type(value) is str else _as_level(value) for value in present}
     with suppress(TypeError):
         return Column(name, "category", tuple(sorted(levels)))
     return Column(name, "category", tuple(sorted(levels, key=repr)))

@@ -13,7 +13,7 @@ import numpy as np
 class Coded(NamedTuple):
     """Values as positions in a list of the distinct ones. Code -1 is a missing value.
 
-    A missing value may also stand in the list.
+    A missing value may also stand in the list. So may unused levels of a declared category.
     """
 
     codes: np.ndarray
@@ -99,13 +99,19 @@ def is_pandas(data: Any) -> bool:
 def _values_of_text(column: nw.Series[Any]) -> Coded:
     declared = column.dtype != nw.String
     if column.implementation.is_pyarrow():
-        encoded = column.to_native().combine_chunks().dictionary_encode()
-        codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
-        return Coded(codes, encoded.dictionary.to_pylist(), declared)
+        return _values_of_arrow(column.to_native(), declared)
     column = column.cast(nw.String)
     distinct = column.drop_nulls().unique().to_list()
     numbered = column.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
     return Coded(numbered.fill_null(-1).to_numpy(), distinct, declared)
+
+
+def _values_of_arrow(chunks: Any, declared: bool) -> Coded:
+    # Combining copies even a single chunk.
+    whole = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+    encoded = whole if declared else whole.dictionary_encode("encode")
+    codes = encoded.indices.cast("int32").fill_null(-1) if declared else encoded.indices
+    return Coded(codes.to_numpy(), encoded.dictionary.to_pylist(), declared)
 
 
 def _values_of_pandas(series: Any) -> Values:
@@ -113,7 +119,10 @@ def _values_of_pandas(series: Any) -> Values:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return values_of_array(series.values)
-    if dtype.name == "category":
+    name = dtype.name
+    if name in ("str", "string") and dtype.storage == "pyarrow":
+        return _values_of_arrow(series.array.__arrow_array__(), declared=False)
+    if name == "category":
         return Coded(series.array.codes, dtype.categories.tolist(), declared_category=True)
     if dtype.kind in "iuf":
         array = series.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -121,9 +130,6 @@ def _values_of_pandas(series: Any) -> Values:
             return array
     if dtype.kind == "M":
         return series.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT", "us"))
-    if getattr(dtype, "storage", None) == "pyarrow" and dtype.name in ("str", "string"):
-        encoded = series.array.__arrow_array__().combine_chunks().dictionary_encode("encode")
-        return Coded(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())
     try:
         codes, distinct = series.array.factorize()
     except TypeError:

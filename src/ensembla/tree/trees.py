@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -110,7 +109,7 @@ class Joiner:
     def add(self, number: int, part: Trees) -> None:
         """Copy the part with this number, counted from 0."""
         with self._lock:
-            self._early[number] = part if number == self._n_parts else deepcopy(part)
+            self._early[number] = part if number == self._n_parts else _copied(part)
             while self._n_parts in self._early:
                 self._append(self._early.pop(self._n_parts))
 
@@ -153,6 +152,13 @@ def join_trees(parts: Sequence[Trees]) -> Trees:
     for number, part in enumerate(parts):
         joiner.add(number, part)
     return joiner.joined()
+
+
+def _copied(part: Trees) -> Trees:
+    arrays = {name: np.empty_like(getattr(part, name)) for name in ("starts", *_JOINED)}
+    for name, array in arrays.items():
+        _copy_bytes(getattr(part, name), array)
+    return Trees(n_pure=part.n_pure, **arrays)
 
 
 def _copy_bytes(source: np.ndarray, target: np.ndarray) -> None:
