@@ -130,14 +130,18 @@ def add_row(
     n_pure: int,
     hard: bool,
     divisor: float,
-    cells: Array,
+    doubles: Array,
+    singles: Array,
     sums: Array,
 ) -> int:
-    """Fill one row's sums, each over `divisor`; return the first largest, or -1 at infinity."""
-    missing, infinite = _survey(cells)
+    """Fill one row's sums, each over `divisor`; return the first largest, or -1 at infinity.
+
+    The row is `doubles[0]` or `singles[0]`; the other is empty.
+    """
+    missing, infinite = _survey(singles[0]) if singles.size else _survey(doubles[0])
     if infinite:
         return -1
-    block = Block(cells, on_stack(1, float32)[:0], 0, 1, not (missing or len(ranks) > MASK_LEVELS))
+    block = Block(doubles[0], singles[0], 0, 1, not (missing or len(ranks) > MASK_LEVELS))
     queue, ended = on_stack(BATCH_ROOM, at), on_stack(BATCH_ROOM, at)
     for first in range(0, len(members), BATCH):
         n_walks, batch = min(BATCH, len(members) - first), members[first:]

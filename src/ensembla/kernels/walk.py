@@ -41,7 +41,7 @@ _BELOW_ALL, _ABOVE_ALL = ~at(0), at(2**62)
 class Block(NamedTuple):
     """Rows to predict. They are `plain` if no test meets a category or a missing value.
 
-    `singles` is empty, or holds the very same numbers as float32, in half as much of the cache.
+    Unless it is empty, `singles` is read instead: the very same numbers, in half as much cache.
     """
 
     cells: Array

@@ -57,6 +57,11 @@ def fit_partitioned(model: Any, arguments: dict[str, Any]) -> Any:
     return import_module("ensembla.distributed.fitting").fit(model, arguments)
 
 
+def ask_partitioned(model: Any, method: str, X: Any, params: dict[str, Any]) -> Any:
+    """Return a method's answer for a Dask collection, as a lazy one."""
+    return import_module("ensembla.distributed.lazy").ask(model, method, X, params)
+
+
 def lazy_on_partitions(method: Method) -> Method:
     """Make a prediction method answer a Dask collection with a lazy one."""
 
@@ -64,6 +69,6 @@ def lazy_on_partitions(method: Method) -> Method:
     def answer(self: Any, X: Any, **params: Any) -> Any:
         if type(X) is np.ndarray or not is_partitioned(X):
             return method(self, X, **params)
-        return import_module("ensembla.distributed.lazy").ask(self, method.__name__, X, params)
+        return ask_partitioned(self, method.__name__, X, params)
 
     return cast(Method, answer)

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from ensembla.inputs.estimator import TableEstimator
 from ensembla.inputs.outputs import Outputs, read_outputs
-from ensembla.runtime.backend import lazy_on_partitions
+from ensembla.runtime.backend import ask_partitioned, is_partitioned, lazy_on_partitions
 from ensembla.tree.predict import InfiniteCellError, Predictor
 from ensembla.tree.trees import Trees
 
@@ -97,7 +97,6 @@ class Averaging(TableEstimator):
         """Turn means into what `predict` returns."""
         raise NotImplementedError
 
-    @lazy_on_partitions
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row's value, or its first most probable class."""
         if type(X) is np.ndarray and X.shape == self._plain_row_shape:
@@ -106,6 +105,9 @@ class Averaging(TableEstimator):
             if largest >= 0:
                 classes = self.__dict__.get("classes_")
                 return means if classes is None else classes[largest : largest + 1].copy()
+        # Not by `lazy_on_partitions`, whose call would add a tenth to the time of one row.
+        if is_partitioned(X):
+            return ask_partitioned(self, "predict", X, {})
         return self._decide(self._means(X))
 
 

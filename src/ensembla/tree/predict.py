@@ -30,7 +30,8 @@ _WALKS_PER_THREAD = 6_000
 _WALKS_PER_BLOCK = 8_000_000
 # With fewer rows than this, one tree gives too few walks to overlap.
 _FEW_ROWS = 12
-_FLOAT = np.dtype(np.float64)
+_FLOAT, _SINGLE = np.dtype(np.float64), np.dtype(np.float32)
+_NO_ROW, _NO_SINGLES = np.empty((1, 0), _FLOAT), np.empty((1, 0), _SINGLE)
 
 
 class _Block(NamedTuple):
@@ -74,8 +75,9 @@ class Predictor:
         """
         sums = np.zeros((matrix.shape[0], self.width))
         if len(sums) < _FEW_ROWS and skipped is None and isinstance(matrix, np.ndarray):
-            for row, row_sums in zip(np.ascontiguousarray(matrix, _FLOAT), sums, strict=True):
-                if _add_row()(*self._model, 1.0, row, row_sums) < 0:
+            for row in range(len(sums)):
+                sums[row], largest = self.row_shares(matrix[row : row + 1], 1.0)
+                if largest < 0:
                     raise InfiniteCellError
             return sums
         skips = read_only(np.empty((len(self.trees), 0), np.uint8) if skipped is None else skipped)
@@ -94,9 +96,13 @@ class Predictor:
         That is -1, and the sums are of no use, unless the row holds finite or missing numbers.
         """
         sums = np.zeros(self.width)
-        if row.dtype.kind not in "fiub":
+        if row.dtype is _SINGLE:
+            cells, singles = _NO_ROW, np.ascontiguousarray(row)
+        elif row.dtype is _FLOAT or row.dtype.kind in "fiub":
+            cells, singles = np.ascontiguousarray(row, _FLOAT), _NO_SINGLES
+        else:
             return sums, -1
-        return sums, _add_row()(*self._model, divisor, row[0].astype(_FLOAT), sums)
+        return sums, _add_row()(*self._model, divisor, cells, singles, sums)
 
     def sums_of_row(self, row: np.ndarray) -> np.ndarray | None:
         """Return the sums of a one-row array; None unless it holds plain numbers."""
@@ -179,4 +185,4 @@ def _add_row() -> Any:
     """Return `add_row` without Numba's choice of signature, which takes longer than the walks."""
     model = (np.empty(0, dtype) for dtype in (NODE, MEMBER, np.int32))
     arrays = map(read_only, (*model, np.empty((0, 0))))
-    return compiled_for(add_row, *arrays, 0, False, 1.0, read_only(np.empty(0)), np.empty(0))
+    return compiled_for(add_row, *arrays, 0, False, 1.0, _NO_ROW, _NO_SINGLES, np.empty(0))
