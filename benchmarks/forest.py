@@ -1,7 +1,9 @@
 """Forests against scikit-learn, scikit-learn-intelex, YDF and ONNX Runtime."""
 
+import multiprocessing
 import pickle
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,10 +40,10 @@ def _compare(family: str, table: Table, entrants: dict[str, Any], n_threads: int
     scores = {}
     for name, make in entrants.items():
         entrant = make(family, table, 0, n_threads)
-        memory[name], (once, model) = with_peak_memory(partial(best_time, entrant.fit, 1e-9))
-        fit[name] = min(once, best_time(entrant.fit, 0.15)[0]) if once < 0.3 else once
+        fit[name], model = best_time(entrant.fit, 0.45)
         batch[name], predicted = best_time(partial(entrant.predict, model), 0.1)
         if name in ("ours", "scikit-learn"):
+            memory[name] = _in_fresh_process(_peak_of_fit, make, family, table, n_threads)
             size[name] = _file_size(model) if name == "ours" else len(pickle.dumps(model))
             scores[name] = [
                 table.split()[1].score(predicted),
@@ -63,6 +65,19 @@ def _compare(family: str, table: Table, entrants: dict[str, Any], n_threads: int
     verdict = f"{np.mean(scores['ours']):.3f}", f"{gaps.mean():+.3f}{error}"
     print_row(table.name, shape, fit["ours"], *ratios, *verdict)
     return ratios
+
+
+def _in_fresh_process(function: Any, *arguments: Any) -> Any:
+    """In a process that has done other work, a fit can hide in pages that it left behind."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    with ProcessPoolExecutor(1, context) as process:
+        return process.submit(function, *arguments).result()
+
+
+def _peak_of_fit(make: Any, family: str, table: Table, n_threads: int) -> float:
+    make(family, table.take(np.arange(20)), 0, n_threads).fit()  # Loads the library's code.
+    return with_peak_memory(make(family, table, 0, n_threads).fit)[0]
 
 
 def _lead(costs: dict[str, float]) -> float:

@@ -46,11 +46,21 @@ def _by_threads(n_threads: int) -> None:
 def _by_rows(n_threads: int) -> None:
     few, many = 500_000, 5_000_000
     allowed = many * np.log(many) / (few * np.log(few))
-    columns = f"{few:,} rows, s", f"{many:,} rows, s", "growth", "n log n"
+    columns = f"{few:,} rows, s", f"{many:,} rows, s", "growth", "n log n", "growth of rows × depth"
     print_header("4 trees", "forest", *columns)
     for family in _FAMILIES:
-        small, large = (_fit(family, n, 4, n_threads)[0] for n in (few, many))
-        print_row(family, small, large, large / small, float(allowed))
+        seconds, visits = {few: np.inf, many: np.inf}, {}
+        for n_rows in (few, many) * 2:
+            once, model = _fit(family, n_rows, 4, n_threads)
+            seconds[n_rows], visits[n_rows] = min(seconds[n_rows], once), _visits(model[0])
+            del model
+        growth = seconds[many] / seconds[few], float(allowed), visits[many] / visits[few]
+        print_row(family, *seconds.values(), *growth)
+
+
+def _visits(tree: Any) -> int:
+    """Count the rows times columns that a tree's splits looked at."""
+    return int(tree.max_features_ * tree.tree_.n_node_samples[tree.tree_.children_left >= 0].sum())
 
 
 def _by_cycles(_: int) -> None:
@@ -60,11 +70,7 @@ def _by_cycles(_: int) -> None:
     n_rows = 50_000
     for family in _FAMILIES:
         seconds, model = _fit(family, n_rows, 20, 1)
-        visits = sum(
-            tree.max_features_ * tree.tree_.n_node_samples[tree.tree_.children_left >= 0].sum()
-            for tree in model.estimators_
-        )
-        print_row(family, float(seconds * hertz / visits))
+        print_row(family, seconds * hertz / sum(map(_visits, model.estimators_)))
     ranks = np.zeros(n_rows, np.uint16)
     rows = np.flatnonzero(np.random.default_rng(0).random(n_rows) < 0.25)
     seconds = best_time(partial(ranks.take, rows, mode="wrap"), 0.05)[0]
