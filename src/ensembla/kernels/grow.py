@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembla.kernels.arrays import Array, at, uint32
+from ensembla.kernels.arrays import Array, at, int64, uint32
 from ensembla.kernels.bench import Bench, Table
 from ensembla.kernels.criteria import describe, is_pure, total_weight
 from ensembla.kernels.excerpt import take_excerpt
@@ -17,7 +17,7 @@ from ensembla.kernels.hints import rolled
 from ensembla.kernels.keys import DenseRanks, gather_keys, live_lanes, partition
 from ensembla.kernels.lanes import compress, count_true, lane_numbers, load, reinterpret, store
 from ensembla.kernels.level_order import LevelScratch, order_levels, project_targets
-from ensembla.kernels.memory import four
+from ensembla.kernels.memory import four, on_stack
 from ensembla.kernels.nodes import COLUMN_SHIFT, write_leaf
 from ensembla.kernels.sampling import Urns, count_draws
 from ensembla.kernels.split import begin_tree, find_split, prepare, write_split
@@ -30,6 +30,9 @@ TASK = np.dtype(
 )
 # Positions in `Grown.ends`.
 NODES, VALUES, LEVEL_RANKS, LEAVES, SPLITS = range(5)
+# Excerpts are taken from excerpts, each smaller than the last. Those not wanted have no room.
+N_EXCERPTS = 4
+_LEVELS = N_EXCERPTS + 1
 
 
 class Bags(NamedTuple):
@@ -237,7 +240,7 @@ def _grow_nodes(
 @inlined
 def _grow_tree(
     whole: Table,
-    excerpt: Table,
+    excerpts: tuple[Table, ...],
     rules: Rules,
     bench: Bench,
     work: Workspace,
@@ -250,13 +253,29 @@ def _grow_tree(
     task["node"] = task["start"] = task["depth"] = task["n_constant"] = 0
     task["end"], task["lowest_value"], task["highest_value"] = n_rows, -np.inf, np.inf
     n_nodes, n_tasks, shared = 1, 1, (rules, bench, work, grown, n_candidates, weight)
-    while True:
-        n_nodes, n_tasks = _grow_nodes(whole, *shared, n_nodes, n_tasks, 0, len(excerpt.origins))
-        if n_tasks == 0 or bench.stop[0]:
-            return n_nodes
+    # At level 0 nodes grow from the whole table. Each further level works in its own excerpt, until
+    # the stack of tasks is down to its floor.
+    floors, level = on_stack(_LEVELS, int64), 0
+    floors[0] = 0
+    while n_tasks and not bench.stop[0]:
+        room = len(excerpts[level].origins) if level < N_EXCERPTS else 0
+        state = n_nodes, n_tasks, floors[level], room
+        if level:
+            n_nodes, n_tasks = _grow_nodes(excerpts[level - 1], *shared, *state)
+        else:
+            n_nodes, n_tasks = _grow_nodes(whole, *shared, *state)
+        if n_tasks == floors[level] or bench.stop[0]:
+            level -= 1
+            continue
         task = work.tasks[at(n_tasks - 1)]
-        take_excerpt(whole, bench.own, work.rows[task["start"] : task["end"]], excerpt)
-        n_nodes, n_tasks = _grow_nodes(excerpt, *shared, n_nodes, n_tasks, n_tasks - 1, 0)
+        rows = work.rows[task["start"] : task["end"]]
+        if level:
+            take_excerpt(excerpts[level - 1], bench.own, rows, excerpts[level])
+        else:
+            take_excerpt(whole, bench.own, rows, excerpts[0])
+        level += 1
+        floors[level] = n_tasks - 1
+    return n_nodes
 
 
 @subroutine
@@ -303,7 +322,7 @@ def grow_trees(
     seeds: Array,
     allowed_columns: Array,
     whole: Table,
-    excerpt: Table,
+    excerpts: tuple[Table, ...],
     bench: Bench,
     levels: LevelScratch,
     work: Workspace,
@@ -335,7 +354,7 @@ def grow_trees(
                     bench.level_keys[level_starts[column] + rank] = rank
         for entry in range(n_ranks):
             grown.level_ranks[grown.ends[LEVEL_RANKS] + entry] = bench.level_keys[entry]
-        n_nodes = _grow_tree(whole, excerpt, rules, bench, work, grown, n_rows, n_candidates)
+        n_nodes = _grow_tree(whole, excerpts, rules, bench, work, grown, n_rows, n_candidates)
         if bench.stop[0]:
             return
         _close_tree(work.leaves, work.splits, grown, n_nodes, n_ranks)

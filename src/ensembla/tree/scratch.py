@@ -7,7 +7,7 @@ import numpy as np
 from ensembla.kernels.abreast import N_FACTS
 from ensembla.kernels.arrays import aligned_zeros
 from ensembla.kernels.bench import Bench, Table
-from ensembla.kernels.grow import TASK, Grown, Workspace
+from ensembla.kernels.grow import N_EXCERPTS, TASK, Grown, Workspace
 from ensembla.kernels.growth import ABSOLUTE_ERROR, ENTROPY, LANES
 from ensembla.kernels.keys import DenseRanks
 from ensembla.kernels.lane_totals import LaneSearch
@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 # For searched cuts and for drawn ones: searching 16 columns abreast pays if a split tries this many
 # of them, and in nodes of up to this many rows.
 _TRIED_ABREAST = 5, 3
-_ROWS_ABREAST = 32, 512
-# A table of more bytes than this is grown from excerpts of a share of its rows.
-_CACHED_BYTES = 1 << 23
-_EXCERPTS_PER_TABLE = 32
+_ROWS_ABREAST = 32, 1024
+# Rows that take more bytes than the first number are grown from excerpts of at most the second.
+_CACHED_BYTES, _MOST_BYTES = 1 << 22, 1 << 25
+# A node with this share of a table's rows still finds one or two in each cache line.
+_SHRINKING = 8
 # With more columns than this for each that a split tries, a subtree reads too few to repay a copy.
 _COLUMNS_PER_TRY = 8
 
@@ -37,7 +38,7 @@ class Scratch(NamedTuple):
     """In the order that `grow_trees` takes them."""
 
     whole: Table
-    excerpt: Table
+    excerpts: tuple[Table, ...]
     bench: Bench
     levels: LevelScratch
     work: Workspace
@@ -86,7 +87,7 @@ def make_scratch(grower: "Grower", n_trees: int) -> Scratch:
         weights=weights,
         origins=grower.origins,
     )
-    return Scratch(whole, _excerpt(grower, whole), bench, levels, work, _room_for(grower, n_trees))
+    return Scratch(whole, _excerpts(grower, whole), bench, levels, work, _room_for(grower, n_trees))
 
 
 def _room_for(grower: "Grower", n_trees: int) -> Grown:
@@ -103,25 +104,37 @@ def _room_for(grower: "Grower", n_trees: int) -> Grown:
     )
 
 
-def _excerpt_shape(grower: "Grower") -> tuple[int, int]:
-    """Return an excerpt's rows and its blocks of columns abreast; 0 for what would not pay.
+def _excerpt_shapes(grower: "Grower") -> list[tuple[int, int]]:
+    """Return the rows, and the blocks of columns abreast, of each excerpt that pays.
 
-    They steer the random draws, so they may depend on the table's shape but not on the machine.
+    Searching abreast steers the random draws, so it may depend on the table but not on the machine.
     """
     rules, n_rows, n_columns = grower.rules, len(grower.origins), len(grower.columns.own_columns)
     if rules.max_leaves or not grower.weight_scale:
-        return 0, 0
-    n_blocks = -(-n_columns // LANES)
-    abreast = rules.columns_to_try >= n_blocks * _TRIED_ABREAST[rules.random_cuts]
-    room = _ROWS_ABREAST[rules.random_cuts] * abreast
-    large = n_rows * (4 * n_columns + 16) > _CACHED_BYTES
-    if large and n_columns <= _COLUMNS_PER_TRY * rules.columns_to_try:
-        room = max(room, n_rows // _EXCERPTS_PER_TABLE)
-    return min(room, n_rows), n_blocks * abreast
+        return []
+    n_blocks, last = -(-n_columns // LANES), min(n_rows, _ROWS_ABREAST[rules.random_cuts])
+    abreast = [(last, n_blocks)] * (
+        rules.columns_to_try >= n_blocks * _TRIED_ABREAST[rules.random_cuts]
+    )
+    shapes: list[tuple[int, int]] = []
+    if (
+        isinstance(grower.ranks, DenseRanks)
+        and n_columns <= _COLUMNS_PER_TRY * rules.columns_to_try
+    ):
+        row_bytes = 4 * n_columns + 16
+        while n_rows * row_bytes > _CACHED_BYTES and len(shapes) < N_EXCERPTS - 1:
+            n_rows = min(n_rows // _SHRINKING, _MOST_BYTES // row_bytes)
+            shapes += [(n_rows, 0)] * (n_rows > last)
+    return shapes + abreast
 
 
-def _excerpt(grower: "Grower", whole: Table) -> Table:
-    (room, n_blocks), n_columns = _excerpt_shape(grower), len(grower.columns.own_columns)
+def _excerpts(grower: "Grower", whole: Table) -> tuple[Table, ...]:
+    wanted = [_excerpt(grower, whole, *shape) for shape in _excerpt_shapes(grower)]
+    return *wanted, *[_excerpt(grower, whole, 0, 0)] * (N_EXCERPTS - len(wanted))
+
+
+def _excerpt(grower: "Grower", whole: Table, room: int, n_blocks: int) -> Table:
+    n_columns = len(grower.columns.own_columns)
     labels, numbers = (np.empty_like(array[:room]) for array in grower.targets[:2])
     keys = np.empty((n_columns, room + LANES if room else 0), np.int32)
     return Table(
