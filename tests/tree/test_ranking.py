@@ -45,7 +45,7 @@ def test_ranks_are_scipys(n_rows, spaced):
 def test_a_sparse_table_has_the_dense_ones_ranks(spaced):
     X, rows = awkward_columns(200), np.arange(150, dtype=np.uint32)[::-1].copy()
     X[::3, 1:] = 0
-    starts, listed, stored, zeros = rank_sparse(scipy.sparse.csr_array(X), rows, spaced)
+    starts, listed, stored, zeros, _ = rank_sparse(scipy.sparse.csr_array(X), rows, spaced)
     ranks = np.tile(zeros, (len(rows), 1))
     ranks[listed, np.repeat(np.arange(X.shape[1]), np.diff(starts))] = stored
     np.testing.assert_array_equal(ranks, dense_ranks(X, rows, spaced))

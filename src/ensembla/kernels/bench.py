@@ -14,10 +14,10 @@ NO_MISSING, MISSING_LEFT, MISSING_RIGHT = range(3)
 
 
 class Table(NamedTuple):
-    """All that is looked up by row, for the training rows or for an excerpt of them.
+    """All that is looked up by row, for the training rows or for all excerpts of them.
 
-    `origins` gives each row's place in the user's table. An excerpt may hold its keys a second time
-    in `abreast`, with shape (blocks of columns, rows, LANES).
+    `origins` gives each row's place in the user's table. The smallest excerpt comes first, and may
+    hold its keys a second time in `abreast`, with shape (blocks of columns, rows, LANES).
     """
 
     search: Any

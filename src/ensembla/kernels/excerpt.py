@@ -1,6 +1,6 @@
 """Copy a node's rows side by side, so that its whole subtree grows within the cache."""
 
-from ensembla.kernels.arrays import Array, uint32
+from ensembla.kernels.arrays import Array, at, uint32
 from ensembla.kernels.bench import Table
 from ensembla.kernels.growth import LANES
 from ensembla.kernels.hints import rolled
@@ -24,21 +24,23 @@ def _turn_abreast(keys: Array, n_rows: int, abreast: Array) -> None:
 
 
 @subroutine
-def take_excerpt(whole: Table, own: DenseRanks, rows: Array, excerpt: Table) -> None:
-    """Fill `excerpt` with these rows, and replace each by its number there, in the same order."""
-    keys = excerpt.ranks.wide
+def take_excerpt(source: Table, own: DenseRanks, rows: Array, excerpts: Table, first: int) -> None:
+    """Copy these rows, in order, to `excerpts` from row `first` on, and renumber them."""
+    keys, labels, numbers = excerpts.ranks.wide, source.targets.labels, source.targets.numbers
     for column in range(len(keys)):
-        gather_keys(whole.ranks, column, own, whole.columns.own_columns[column], rows, keys[column])
-    _turn_abreast(keys, len(rows), excerpt.abreast)
-    labels, numbers = whole.targets.labels, whole.targets.numbers
+        own_column = source.columns.own_columns[column]
+        gather_keys(source.ranks, column, own, own_column, rows, keys[column][first:])
+    if first == 0:
+        _turn_abreast(keys, len(rows), excerpts.abreast)
     for i in range(len(rows)):
         rolled()
-        row = rows[i]
-        excerpt.weights[i], excerpt.origins[i], rows[i] = whole.weights[row], whole.origins[row], i
-        for output in range(whole.targets.n_outputs):
+        row, copy = rows[i], at(first + i)
+        excerpts.weights[copy], excerpts.origins[copy] = source.weights[row], source.origins[row]
+        rows[i] = copy
+        for output in range(source.targets.n_outputs):
             rolled()
             if len(labels):
-                excerpt.targets.labels[i, output] = labels[row, output]
+                excerpts.targets.labels[copy, output] = labels[row, output]
             if len(numbers):
-                excerpt.targets.numbers[i, output] = numbers[row, output]
-    begin_tree(excerpt.search, excerpt.targets, excerpt.weights, rows)
+                excerpts.targets.numbers[copy, output] = numbers[row, output]
+    begin_tree(excerpts.search, excerpts.targets, excerpts.weights, rows)

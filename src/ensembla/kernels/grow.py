@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembla.kernels.arrays import Array, at, int64, uint32
+from ensembla.kernels.arrays import Array, at, uint32
 from ensembla.kernels.bench import Bench, Table
 from ensembla.kernels.criteria import describe, is_pure, total_weight
 from ensembla.kernels.excerpt import take_excerpt
@@ -17,7 +17,7 @@ from ensembla.kernels.hints import rolled
 from ensembla.kernels.keys import DenseRanks, gather_keys, live_lanes, partition
 from ensembla.kernels.lanes import compress, count_true, lane_numbers, load, reinterpret, store
 from ensembla.kernels.level_order import LevelScratch, order_levels, project_targets
-from ensembla.kernels.memory import four, on_stack
+from ensembla.kernels.memory import four
 from ensembla.kernels.nodes import COLUMN_SHIFT, write_leaf
 from ensembla.kernels.sampling import Urns, count_draws
 from ensembla.kernels.split import begin_tree, find_split, prepare, write_split
@@ -30,9 +30,6 @@ TASK = np.dtype(
 )
 # Positions in `Grown.ends`.
 NODES, VALUES, LEVEL_RANKS, LEAVES, SPLITS = range(5)
-# Excerpts are taken from excerpts, each smaller than the last. Those not wanted have no room.
-N_EXCERPTS = 4
-_LEVELS = N_EXCERPTS + 1
 
 
 class Bags(NamedTuple):
@@ -44,8 +41,13 @@ class Bags(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's scratch. `leaves` and `splits` are by node until the tree is complete."""
+    """One thread's scratch. `leaves` and `splits` are by node until the tree is complete.
 
+    `rooms[level]` gives the first row and the size of the next level's excerpt; 0 for none.
+    """
+
+    rooms: Array
+    floors: Array
     counts: Array
     rows: Array
     spare_rows: Array
@@ -164,7 +166,7 @@ def _open_children(
         )
 
 
-@subroutine
+@inlined
 def _grow_nodes(
     table: Table,
     rules: Rules,
@@ -240,7 +242,7 @@ def _grow_nodes(
 @inlined
 def _grow_tree(
     whole: Table,
-    excerpts: tuple[Table, ...],
+    excerpts: Table,
     rules: Rules,
     bench: Bench,
     work: Workspace,
@@ -252,29 +254,22 @@ def _grow_tree(
     weight, task = total_weight(whole.weights, work.rows[:n_rows]), work.tasks[0]
     task["node"] = task["start"] = task["depth"] = task["n_constant"] = 0
     task["end"], task["lowest_value"], task["highest_value"] = n_rows, -np.inf, np.inf
-    n_nodes, n_tasks, shared = 1, 1, (rules, bench, work, grown, n_candidates, weight)
-    # At level 0 nodes grow from the whole table. Each further level works in its own excerpt, until
-    # the stack of tasks is down to its floor.
-    floors, level = on_stack(_LEVELS, int64), 0
-    floors[0] = 0
+    # At level 0 nodes grow from the whole table, and at each further one from a smaller excerpt,
+    # until the stack of tasks is down to that level's floor.
+    n_nodes, n_tasks, level, work.floors[0] = 1, 1, 0, 0
     while n_tasks and not bench.stop[0]:
-        room = len(excerpts[level].origins) if level < N_EXCERPTS else 0
-        state = n_nodes, n_tasks, floors[level], room
-        if level:
-            n_nodes, n_tasks = _grow_nodes(excerpts[level - 1], *shared, *state)
-        else:
-            n_nodes, n_tasks = _grow_nodes(whole, *shared, *state)
-        if n_tasks == floors[level] or bench.stop[0]:
+        table, floor = excerpts if level else whole, work.floors[level]
+        first, room = work.rooms[level, 0], work.rooms[level, 1]
+        n_nodes, n_tasks = _grow_nodes(
+            table, rules, bench, work, grown, n_candidates, weight, n_nodes, n_tasks, floor, room
+        )
+        if n_tasks == floor or bench.stop[0]:
             level -= 1
-            continue
-        task = work.tasks[at(n_tasks - 1)]
-        rows = work.rows[task["start"] : task["end"]]
-        if level:
-            take_excerpt(excerpts[level - 1], bench.own, rows, excerpts[level])
         else:
-            take_excerpt(whole, bench.own, rows, excerpts[0])
-        level += 1
-        floors[level] = n_tasks - 1
+            task = work.tasks[at(n_tasks - 1)]
+            take_excerpt(table, bench.own, work.rows[task["start"] : task["end"]], excerpts, first)
+            level += 1
+            work.floors[level] = n_tasks - 1
     return n_nodes
 
 
@@ -322,7 +317,7 @@ def grow_trees(
     seeds: Array,
     allowed_columns: Array,
     whole: Table,
-    excerpts: tuple[Table, ...],
+    excerpts: Table,
     bench: Bench,
     levels: LevelScratch,
     work: Workspace,

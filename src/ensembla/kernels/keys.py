@@ -34,12 +34,16 @@ class DenseRanks(NamedTuple):
 
 
 class SparseRanks(NamedTuple):
-    """Ranks in compressed columns; a row that is not listed has its column's `zero_ranks`."""
+    """Ranks in compressed columns; a row that is not listed has its column's `zero_ranks`.
+
+    Excerpts are dense, and hold their ranks in `wide` instead.
+    """
 
     starts: Array
     rows: Array
     ranks: Array
     zero_ranks: Array
+    wide: Array
 
 
 class Columns(NamedTuple):
@@ -115,6 +119,8 @@ def first_at_least(rows: Array, row: int) -> int:
 def _gather_sparse(
     ranks: SparseRanks, column: int, own: DenseRanks, own_column: int, rows: Array, keys: Array
 ) -> tuple[int, int, Any]:
+    if len(ranks.wide):
+        return _gather(ranks.wide[at(column)], rows, keys)
     for i in range(len(rows)):
         keys[i] = ranks.zero_ranks[at(column)]
     first = ranks.starts[at(column)]

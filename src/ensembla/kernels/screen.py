@@ -31,7 +31,7 @@ class NoScreen(NamedTuple):
 
 
 class Screen(NamedTuple):
-    """Scratch. A row is in the node if its mark is `counters[_NODE]`.
+    """Scratch. A row is in the node if its mark is `counters[_NODE]`. Excerpts have no marks.
 
     `sums` has a row each for the whole node, for one side and for the targets' centres. Its entries
     are the weights of the classes or the sums of the targets, and then the total weight.
@@ -46,6 +46,8 @@ class Screen(NamedTuple):
 
 
 def _open(screen: Screen, targets: Targets, rows: Array) -> None:
+    if not len(screen.marks):
+        return
     screen.counters[_NODE] += 1
     weight = total_weight(screen.weights, rows)
     for entry in range(targets.width):
@@ -72,7 +74,7 @@ def _add_row(screen: Screen, targets: Targets, row: int, where: int) -> None:
 
 def _collect(screen: Screen, ranks: SparseRanks, column: int, n_rows: int) -> tuple[int, int]:
     first, end = ranks.starts[at(column)], ranks.starts[at(column + 1)]
-    if end - first > _SPARSITY * n_rows:
+    if end - first > _SPARSITY * n_rows or not len(screen.marks):
         return 0, 0
     n_found = at(0)
     for entry in range(first, end):

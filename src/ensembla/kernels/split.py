@@ -158,9 +158,8 @@ def _search_either_way(
     task: Any,
 ) -> Split:
     steps = len(table.abreast) * len(rows) * (len(rows) + _STEPS_PER_GAIN * max(1, node.n_runs))
-    if len(table.abreast) and (
-        rules.random_cuts or steps <= _STEPS_PER_COLUMN * rules.columns_to_try
-    ):
+    cheaper = rules.random_cuts or steps <= _STEPS_PER_COLUMN * rules.columns_to_try
+    if rows[0] < table.abreast.shape[1] and cheaper:
         return search_abreast(search, node, table, rules, bench, rows, n_candidates, task)
     return _search_columns(search, node, table, rules, bench, rows, n_candidates, task)
 

@@ -77,7 +77,8 @@ def rank_sparse(matrix: Matrix, rows: np.ndarray, spaced: bool) -> SparseRanks:
     bounds, ranks = starts + np.arange(len(starts)), np.empty(len(values), np.int32)
     columns = values, bounds, np.zeros(matrix.shape[1], np.int64)
     rank_columns(*columns, spaced, ranks, *_scratch(len(rows) + 1))
-    return SparseRanks(starts, listed, np.delete(ranks, bounds[1:] - 1), ranks[bounds[1:] - 1])
+    stored, zeros = np.delete(ranks, bounds[1:] - 1), ranks[bounds[1:] - 1]
+    return SparseRanks(starts, listed, stored, zeros, np.empty((0, 0), np.int32))
 
 
 def _scratch(n_rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from ensembla.kernels.abreast import N_FACTS
 from ensembla.kernels.arrays import aligned_zeros
 from ensembla.kernels.bench import Bench, Table
-from ensembla.kernels.grow import N_EXCERPTS, TASK, Grown, Workspace
+from ensembla.kernels.grow import TASK, Grown, Workspace
 from ensembla.kernels.growth import ABSOLUTE_ERROR, ENTROPY, LANES
 from ensembla.kernels.keys import DenseRanks
 from ensembla.kernels.lane_totals import LaneSearch
@@ -38,7 +38,7 @@ class Scratch(NamedTuple):
     """In the order that `grow_trees` takes them."""
 
     whole: Table
-    excerpts: tuple[Table, ...]
+    excerpts: Table
     bench: Bench
     levels: LevelScratch
     work: Workspace
@@ -64,7 +64,10 @@ def make_scratch(grower: "Grower", n_trees: int) -> Scratch:
         np.empty((n_rows if n_level_keys else 0, 2)),
         np.empty((max(n_level_keys, BANKED_ROOM), 2)),
     )
+    rooms, n_blocks = _plan_excerpts(grower)
     work = Workspace(
+        rooms=rooms,
+        floors=np.empty(len(rooms), np.int64),
         counts=np.empty(grower.bags.urns.bounds[-1], np.int32),
         rows=np.empty(n_rows, np.uint32),
         spare_rows=np.empty(n_rows, np.uint32),
@@ -87,7 +90,9 @@ def make_scratch(grower: "Grower", n_trees: int) -> Scratch:
         weights=weights,
         origins=grower.origins,
     )
-    return Scratch(whole, _excerpts(grower, whole), bench, levels, work, _room_for(grower, n_trees))
+    return Scratch(
+        whole, _excerpts(whole, rooms, n_blocks), bench, levels, work, _room_for(grower, n_trees)
+    )
 
 
 def _room_for(grower: "Grower", n_trees: int) -> Grown:
@@ -104,48 +109,44 @@ def _room_for(grower: "Grower", n_trees: int) -> Grown:
     )
 
 
-def _excerpt_shapes(grower: "Grower") -> list[tuple[int, int]]:
-    """Return the rows, and the blocks of columns abreast, of each excerpt that pays.
+def _plan_excerpts(grower: "Grower") -> tuple[np.ndarray, int]:
+    """Return `Workspace.rooms`, and how many blocks of columns the last excerpt has abreast.
 
     Searching abreast steers the random draws, so it may depend on the table but not on the machine.
     """
     rules, n_rows, n_columns = grower.rules, len(grower.origins), len(grower.columns.own_columns)
-    if rules.max_leaves or not grower.weight_scale:
-        return []
-    n_blocks, last = -(-n_columns // LANES), min(n_rows, _ROWS_ABREAST[rules.random_cuts])
-    abreast = [(last, n_blocks)] * (
-        rules.columns_to_try >= n_blocks * _TRIED_ABREAST[rules.random_cuts]
-    )
-    shapes: list[tuple[int, int]] = []
-    if (
-        isinstance(grower.ranks, DenseRanks)
-        and n_columns <= _COLUMNS_PER_TRY * rules.columns_to_try
-    ):
+    possible, n_blocks = grower.weight_scale > 0 and not rules.max_leaves, -(-n_columns // LANES)
+    abreast = possible and rules.columns_to_try >= n_blocks * _TRIED_ABREAST[rules.random_cuts]
+    sizes, last = [], min(n_rows, _ROWS_ABREAST[rules.random_cuts])
+    copies_pay = n_columns <= _COLUMNS_PER_TRY * rules.columns_to_try
+    if possible and copies_pay and isinstance(grower.ranks, DenseRanks):
         row_bytes = 4 * n_columns + 16
-        while n_rows * row_bytes > _CACHED_BYTES and len(shapes) < N_EXCERPTS - 1:
+        while n_rows * row_bytes > _CACHED_BYTES:
             n_rows = min(n_rows // _SHRINKING, _MOST_BYTES // row_bytes)
-            shapes += [(n_rows, 0)] * (n_rows > last)
-    return shapes + abreast
+            sizes += [n_rows] * (n_rows > last)
+    sizes += [last] * abreast
+    # Keys are written a whole vector at a time, so excerpts lie that far apart.
+    firsts = [sum(size + LANES for size in sizes[level + 1 :]) for level in range(len(sizes))]
+    return np.array([*zip(firsts, sizes, strict=True), (0, 0)], np.int64), n_blocks * abreast
 
 
-def _excerpts(grower: "Grower", whole: Table) -> tuple[Table, ...]:
-    wanted = [_excerpt(grower, whole, *shape) for shape in _excerpt_shapes(grower)]
-    return *wanted, *[_excerpt(grower, whole, 0, 0)] * (N_EXCERPTS - len(wanted))
-
-
-def _excerpt(grower: "Grower", whole: Table, room: int, n_blocks: int) -> Table:
-    n_columns = len(grower.columns.own_columns)
-    labels, numbers = (np.empty_like(array[:room]) for array in grower.targets[:2])
-    keys = np.empty((n_columns, room + LANES if room else 0), np.int32)
+def _excerpts(whole: Table, rooms: np.ndarray, n_blocks: int) -> Table:
+    if len(rooms) == 1:
+        return whole
+    n_rows, n_columns = int(rooms[0].sum()) + LANES, len(whole.columns.own_columns)
+    labels, numbers = (np.empty((n_rows * bool(len(a)), 1), a.dtype) for a in whole.targets[:2])
+    screen, n_abreast = whole.screen, int(rooms[-2, 1]) if n_blocks else 0
     return Table(
-        search=whole.search._replace(by_row=np.empty(room, np.int64)) if room else whole.search,
-        screen=NoScreen(),
-        ranks=DenseRanks(np.empty((0, 0), np.uint16), keys),
-        abreast=aligned_zeros(n_blocks * room * LANES, np.int32).reshape(n_blocks, room, LANES),
-        columns=grower.columns._replace(own_columns=np.full(n_columns, -1)),
-        targets=grower.targets._replace(labels=labels, numbers=numbers),
-        weights=np.empty(room),
-        origins=np.empty(room, np.uint32),
+        search=whole.search._replace(by_row=np.empty(n_rows, np.int64)),
+        screen=screen._replace(marks=screen.marks[:0]) if isinstance(screen, Screen) else screen,
+        ranks=whole.ranks._replace(wide=np.empty((n_columns, n_rows), np.int32)),
+        abreast=aligned_zeros(n_blocks * n_abreast * LANES, np.int32).reshape(
+            n_blocks, n_abreast, LANES
+        ),
+        columns=whole.columns._replace(own_columns=np.full(n_columns, -1, np.int64)),
+        targets=whole.targets._replace(labels=labels, numbers=numbers),
+        weights=np.empty(n_rows),
+        origins=np.empty(n_rows, np.uint32),
     )
 
 
