@@ -115,3 +115,23 @@ def test_a_forest_tries_every_cut_of_few_rows_or_values(criterion, n_rows):
         right = forest.fit(X, y, weights).apply(X)[:, 0] == 2
         best = least_cost(criterion, X, y, weights)
         assert cost(criterion, y, weights, right) == pytest.approx(best, rel=1e-4)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+@pytest.mark.parametrize("seed", range(6))
+def test_columns_searched_abreast_give_the_best_split_of_every_node(criterion, seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(30, 6 + 13 * (seed > 3))).round(seed % 3)
+    X[random.random(X.shape) < 0.2 * (seed % 2)] = np.nan
+    y, weights = target_for(criterion, X, random), random.integers(1, 4, len(X)) * 1.0
+    kind = RandomForestClassifier if criterion in CLASS_CRITERIA else RandomForestRegressor
+    fewest = 1 + seed % 4
+    settings = {"criterion": criterion, "max_features": None, "min_samples_leaf": fewest}
+    tree = kind(1, bootstrap=False, random_state=seed, **settings).fit(X, y, weights)[0]
+    passes = tree.decision_path(X).toarray().astype(bool)
+    np.testing.assert_array_equal(passes.sum(axis=0), tree.tree_.n_node_samples)
+    for node in np.flatnonzero(tree.tree_.children_right >= 0):
+        rows, right = passes[:, node], passes[:, tree.tree_.children_right[node]]
+        best = least_cost(criterion, X[rows], y[rows], weights[rows], fewest)
+        found = cost(criterion, y[rows], weights[rows], right[rows])
+        assert found == pytest.approx(best, rel=1e-3, abs=1e-4)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ensembla import RandomForestClassifier, RandomForestRegressor
+from ensembla import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Joiner
 from tests.reference.trees import leaf_of
@@ -65,3 +65,17 @@ def test_parts_join_in_order_whenever_they_come():
     joined = joiner.joined()
     for name in ("nodes", "starts", "values", "level_ranks", "leaves"):
         assert getattr(joined, name).tobytes() == getattr(trees, name).tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_cells_next_to_a_threshold_are_not_rounded_across_it(dtype):
+    model = ExtraTreesRegressor(3, random_state=0).fit([[0.0], [1.0]], [0.0, 1.0])
+    thresholds = model.trees_.nodes["threshold"][::3]
+    near = thresholds.astype(dtype)
+    cells = np.concatenate(
+        [np.zeros(2000, dtype), near, np.nextafter(near, 0), np.nextafter(near, 1)]
+    )
+    expected = (cells.astype(float)[:, None] > thresholds).mean(axis=1)
+    np.testing.assert_allclose(model.predict(cells[:, None]), expected)
+    alone = [model.predict(cell[None, None])[0] for cell in cells[-9:]]
+    np.testing.assert_allclose(alone, expected[-9:])

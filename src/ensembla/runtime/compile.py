@@ -20,6 +20,7 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataC
 from numba.core.registry import CPUDispatcher
 from numba.extending import overload
 
+from ensembla.runtime.pipeline import InnerCompiler
 from ensembla.runtime.progress import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -39,12 +40,17 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Make a function that only kernels call, and that is merged into each caller."""
-    return cast(Function, _Inner(function, targetoptions={**_INNER_OPTIONS, "forceinline": True}))
+    return _inner(function, forceinline=True)
 
 
 def subroutine(function: Function) -> Function:
     """Make a function that only kernels call, and that stays a call: quicker to compile."""
-    return cast(Function, _Inner(function, targetoptions=dict(_INNER_OPTIONS)))
+    return _inner(function)
+
+
+def _inner(function: Function, **options: Any) -> Function:
+    options = {**_INNER_OPTIONS, **options}
+    return cast(Function, _Inner(function, targetoptions=options, pipeline_class=InnerCompiler))
 
 
 def by_first_argument(choices: Mapping[type, Any]) -> Callable[..., Any]:
@@ -55,7 +61,9 @@ def by_first_argument(choices: Mapping[type, Any]) -> Callable[..., Any]:
 
     options = {name: value for name, value in _INNER_OPTIONS.items() if name != "nopython"}
 
-    @overload(chosen, jit_options={**options, "forceinline": True}, strict=False)
+    @overload(
+        chosen, {**options, "forceinline": True, "pipeline_class": InnerCompiler}, strict=False
+    )
     def choose(*argument_types: Any) -> Callable[..., Any]:
         return choices[argument_types[0].instance_class]
 
