@@ -18,6 +18,7 @@ from ensembla.tree.decision_tree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
 )
+from ensembla.tree.paths import paths_to
 from ensembla.tree.recipe import CRITERIA, make_recipe
 from ensembla.tree.sampling import Sampling, plan_sampling
 from ensembla.tree.structure import TreeStructure, as_shares
@@ -130,13 +131,8 @@ class Forest(Bagged):
 
     def decision_path(self, X: Any) -> tuple[scipy.sparse.csr_matrix, np.ndarray]:
         """Return a sparse matrix of the nodes each row passes, and where each tree's begin."""
-        leaves = self.apply(X)
-
-        def of_tree(position: int) -> scipy.sparse.csr_matrix:
-            return self._structure(position).paths_to(leaves[:, position])
-
-        paths = run_tasks(of_tree, range(len(self.trees_)), thread_count(self.n_jobs))
-        return scipy.sparse.hstack(paths, format="csr"), self.trees_.starts[:, NODES].copy()
+        leaves = self._predictor.leaves(self._encode(X), self.n_jobs)
+        return paths_to(self.trees_, leaves), self.trees_.starts[:, NODES].copy()
 
 
 class ForestClassifier(AveragingClassifier, Forest):

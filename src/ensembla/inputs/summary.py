@@ -4,7 +4,7 @@ from collections import Counter
 from html import escape
 from typing import Any
 
-from ensembla.runtime.text import figure
+from ensembla.runtime.text import counted, figure
 
 _MOST_LISTED = 8
 
@@ -41,7 +41,7 @@ def _members(model: Any, state: dict[str, Any]) -> str:
     if "estimator_names_" in state:
         return _listed(state["estimator_names_"])
     if trees := state.get("trees_"):
-        return f"{len(trees):,} tree{'s' * (len(trees) > 1)}, {len(trees.leaves):,} leaves"
+        return f"{counted(len(trees), 'tree')}, {len(trees.leaves):,} leaves"
     kinds = Counter(type(member).__name__ for member in getattr(model, "estimators_", ()))
     return _listed([f"{count:,} {kind}" for kind, count in kinds.most_common()])
 

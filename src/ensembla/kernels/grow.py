@@ -7,19 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembla.kernels.arrays import Array, at, uint32
+from ensembla.kernels.arrays import Array, at
+from ensembla.kernels.bag import Bags, fill_bag, order_categories
 from ensembla.kernels.bench import Bench, Table
 from ensembla.kernels.criteria import describe, is_pure, total_weight
 from ensembla.kernels.excerpt import take_excerpt
-from ensembla.kernels.growth import ENTROPY, LANES, NO_GAIN, SQUARED_ERROR, Limits, Rules, Targets
+from ensembla.kernels.growth import ENTROPY, NO_GAIN, SQUARED_ERROR, Limits, Rules, Targets
 from ensembla.kernels.heap import pop_best, push
-from ensembla.kernels.hints import rolled
-from ensembla.kernels.keys import DenseRanks, gather_keys, live_lanes, partition
-from ensembla.kernels.lanes import compress, count_true, lane_numbers, load, reinterpret, store
-from ensembla.kernels.level_order import LevelScratch, order_levels, project_targets
-from ensembla.kernels.memory import four
+from ensembla.kernels.keys import partition
+from ensembla.kernels.level_order import LevelScratch
 from ensembla.kernels.nodes import COLUMN_SHIFT, write_leaf
-from ensembla.kernels.sampling import Urns, count_draws
 from ensembla.kernels.split import begin_tree, find_split, prepare, write_split
 from ensembla.runtime.compile import inlined, kernel, subroutine
 
@@ -30,14 +27,6 @@ TASK = np.dtype(
 )
 # Positions in `Grown.ends`.
 NODES, VALUES, LEVEL_RANKS, LEAVES, SPLITS = range(5)
-
-
-class Bags(NamedTuple):
-    """Row i's weight in a tree is `multipliers[i]` (1 if empty) times the draws of `units[i]`."""
-
-    urns: Urns
-    units: Array
-    multipliers: Array
 
 
 class Workspace(NamedTuple):
@@ -71,21 +60,6 @@ class Grown(NamedTuple):
     splits: Array
     ends: Array
     n_pure: int
-
-
-@subroutine
-def _fill_bag(bags: Bags, stream: Array, counts: Array, weights: Array, rows: Array) -> int:
-    count_draws(bags.urns, stream, counts)
-    for row in range(len(bags.units)):
-        rolled()
-        count = counts[bags.units[row]]
-        weights[row] = count * bags.multipliers[row] if len(bags.multipliers) else count
-    n_rows = 0
-    for start in range(0, len(bags.units), LANES):
-        drawn = (load(weights, start, LANES) > 0) & live_lanes(start, len(bags.units))
-        store(rows, n_rows, compress(reinterpret(lane_numbers(LANES) + start, uint32), drawn))
-        n_rows += count_true(drawn)
-    return n_rows
 
 
 @subroutine
@@ -290,26 +264,6 @@ def _close_tree(leaves: Array, splits: Array, grown: Grown, n_nodes: int, n_rank
     ends[LEVEL_RANKS] += n_ranks
 
 
-@subroutine
-def _keep_keys(own: DenseRanks, own_column: int, rows: Array, ranks: Array, table: Array) -> None:
-    if own.wide.shape[1]:
-        _look_up(table, ranks, rows, own.wide[at(own_column)])
-    else:
-        _look_up(table, ranks, rows, own.narrow[at(own_column)])
-
-
-@inlined
-def _look_up(table: Array, ranks: Array, rows: Array, keys: Array) -> None:
-    whole = len(rows) - len(rows) % 4
-    for i in range(0, whole, 4):
-        places, found = four(rows, i), four(ranks, i)
-        for j in range(4):
-            keys[places[j]] = table[at(found[j])]
-    for i in range(whole, len(rows)):
-        rolled()
-        keys[rows[at(i)]] = table[at(ranks[at(i)])]
-
-
 @kernel
 def grow_trees(
     rules: Rules,
@@ -324,29 +278,18 @@ def grow_trees(
     grown: Grown,
 ) -> None:
     """Grow one tree per seed, on the columns marked in its row of `allowed_columns`, if any."""
-    search, _, ranks, _, columns, targets, weights, _ = whole
-    level_starts, n_ranks = columns.level_starts, len(bench.level_keys)
+    n_ranks = len(bench.level_keys)
     for tree in range(len(seeds)):
         bench.stream[0] = seeds[tree]
-        n_rows = _fill_bag(bags, bench.stream, work.counts, weights, work.rows)
-        rows, keys, noise = work.rows[:n_rows], bench.keys[0][:n_rows], 0.0
-        begin_tree(search, targets, weights, rows)
+        n_rows = fill_bag(bags, bench.stream, work.counts, whole.weights, work.rows)
+        rows = work.rows[:n_rows]
+        begin_tree(whole.search, whole.targets, whole.weights, rows)
         if n_ranks:
-            noise = project_targets(levels, targets, weights, rows, bench.stream)
-            noise *= rules.level_noise
+            order_categories(whole, rules, bench, levels, rows, work.items, work.tallies)
         n_candidates = 0
         for column in range(len(bench.candidates)):
             bench.candidates[n_candidates] = column
             n_candidates += len(allowed_columns) == 0 or allowed_columns[tree, column]
-            if columns.own_columns[column] >= 0:
-                gather_keys(ranks, column, bench.own, -1, rows, keys)
-                table = bench.level_keys[level_starts[column] : level_starts[column + 1]]
-                order_levels(levels, keys, noise, bench.stream, work.items, work.tallies, table)
-                _keep_keys(bench.own, columns.own_columns[column], rows, keys, table)
-            else:
-                for rank in range(level_starts[column + 1] - level_starts[column]):
-                    rolled()
-                    bench.level_keys[level_starts[column] + rank] = rank
         for entry in range(n_ranks):
             grown.level_ranks[grown.ends[LEVEL_RANKS] + entry] = bench.level_keys[entry]
         n_nodes = _grow_tree(whole, excerpts, rules, bench, work, grown, n_rows, n_candidates)

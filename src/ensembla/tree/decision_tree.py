@@ -14,6 +14,7 @@ from ensembla.inputs.parameters import columns_per_split, draw_seeds
 from ensembla.inputs.targets import row_weights
 from ensembla.runtime.threads import thread_count
 from ensembla.tree.averaging import Averaging, AveragingClassifier, AveragingRegressor
+from ensembla.tree.paths import paths_to
 from ensembla.tree.pruning import pruning_path
 from ensembla.tree.recipe import CRITERIA, make_recipe
 from ensembla.tree.sampling import plan_sampling
@@ -127,7 +128,8 @@ class BaseDecisionTree(Averaging):
 
     def decision_path(self, X: Any, check_input: bool = True) -> scipy.sparse.csr_matrix:
         """Return a sparse (rows, nodes) matrix that marks the nodes each row passes."""
-        return self.tree_.paths_to(self.apply(X, check_input))
+        leaves = self.apply(X, check_input)
+        return paths_to(self.trees_, leaves)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """Return the `ccp_alphas` at which a full tree shrinks, and its `impurities` at each."""

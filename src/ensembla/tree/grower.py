@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ensembla.inputs.schema import Matrix
+from ensembla.kernels.bag import Bags
 from ensembla.kernels.cells import DenseCells, SparseCells
-from ensembla.kernels.grow import Bags, grow_trees
+from ensembla.kernels.grow import grow_trees
 from ensembla.kernels.growth import (
     ABSOLUTE_ERROR,
     ENTROPY,

@@ -9,6 +9,7 @@ import scipy.sparse
 from ensembla.inputs.schema import Matrix
 from ensembla.kernels.nodes import IS_CATEGORY, MISSING_GOES_RIGHT
 from ensembla.kernels.summary import total_upwards
+from ensembla.tree.paths import parents_and_depths, paths_to
 from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Trees
 
@@ -68,17 +69,11 @@ class TreeStructure:
     @cached_property
     def parent(self) -> np.ndarray:
         """Each node's parent; -1 for the root."""
-        parent = np.full(self.node_count, -1)
-        splits = np.flatnonzero(self.children_left != LEAF_CHILD)
-        parent[self.children_left[splits]] = parent[self.children_right[splits]] = splits
-        return parent
+        return parents_and_depths(self._tree)[0]
 
     def compute_node_depths(self) -> np.ndarray:
         """Return each node's depth, counting the root as 1."""
-        depths, above = (self.parent >= 0).astype(np.int64), np.maximum(self.parent, 0)
-        while above.any():
-            depths, above = depths + depths[above], above[above]
-        return depths + 1
+        return parents_and_depths(self._tree)[1]
 
     @cached_property
     def max_depth(self) -> int:
@@ -108,21 +103,8 @@ class TreeStructure:
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Matrix) -> scipy.sparse.csr_matrix:
-        """Return `paths_to` each row's leaf; see `apply`."""
-        return self.paths_to(self.apply(X))
-
-    def paths_to(self, leaves: np.ndarray) -> scipy.sparse.csr_matrix:
-        """Return a sparse (rows, nodes) matrix that marks the path to each row's leaf."""
-        lengths = self.compute_node_depths()[leaves]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        passed = np.empty(starts[-1], np.int64)
-        nodes, places = leaves, starts[1:] - 1
-        while len(nodes):
-            passed[places] = nodes
-            going = nodes > 0
-            nodes, places = self.parent[nodes[going]], places[going] - 1
-        marks = np.ones(len(passed), np.int64)
-        return scipy.sparse.csr_matrix((marks, passed, starts), (len(leaves), self.node_count))
+        """Return a sparse (rows, nodes) matrix of the nodes each row passes; see `apply`."""
+        return paths_to(self._tree, self.apply(X))
 
     def compute_feature_importances(self, normalize: bool = True) -> np.ndarray:
         """Return the fall in impurity that each column's splits bring."""

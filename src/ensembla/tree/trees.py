@@ -55,15 +55,13 @@ class Trees:
         begin, end = self.starts[first], self.starts[last]
         nodes = np.empty(end[NODES] - begin[NODES], NODE)
         _copy_nodes(self.nodes[begin[NODES] : end[NODES]], nodes, self.n_pure, -begin)
-        # A tree has one more leaf than it has splits.
-        leaves = slice((begin[NODES] + first) // 2, (end[NODES] + last) // 2)
         splits = slice((begin[NODES] - first) // 2, (end[NODES] - last) // 2)
         return Trees(
             nodes,
             self.starts[first : last + 1] - begin,
             self.values[begin[VALUES] : end[VALUES]],
             self.level_ranks[begin[LEVEL_RANKS] : end[LEVEL_RANKS]],
-            self.leaves[leaves],
+            self.leaves[leaf_span(self.starts, first, last)],
             self.n_pure,
             self.splits[splits],
         )
@@ -90,6 +88,12 @@ class Trees:
         mixed = index >= self.n_pure
         predicted[mixed] = self.values[index[mixed] - self.n_pure]
         return predicted
+
+
+def leaf_span(starts: np.ndarray, first: int, last: int) -> slice:
+    """Return where the leaves of the trees from `first` up to `last` lie."""
+    # A tree has one more leaf than it has splits.
+    return slice((starts[first, NODES] + first) // 2, (starts[last, NODES] + last) // 2)
 
 
 class Joiner:

@@ -16,7 +16,7 @@ from ensembla.kernels.nodes import LEAF, NODE
 from ensembla.kernels.packing import CATEGORY_FLAG, Lists, put_together, take_apart
 from ensembla.runtime.compile import read_only
 from ensembla.runtime.threads import run_tasks, thread_count
-from ensembla.tree.trees import LEVEL_RANKS, NODES, VALUES, Trees
+from ensembla.tree.trees import LEVEL_RANKS, NODES, VALUES, Trees, leaf_span
 
 _NODES_PER_RUN = 1 << 17
 # In the order of `Lists`.
@@ -44,7 +44,7 @@ def pack_trees(trees: Trees) -> dict[str, Any]:
 
 def _pack_run(trees: Trees, first: int, last: int, n_mixed: np.ndarray) -> dict[str, Any]:
     starts = trees.starts[first : last + 1]
-    leaves = trees.leaves[_leaf_span(trees.starts, first, last)]
+    leaves = trees.leaves[leaf_span(trees.starts, first, last)]
     n_splits = len(leaves) - (last - first)
     lists = Lists(*(np.empty(len(leaves) + 1, dtype) for dtype in _LIST_TYPES))
     value_rows = np.empty(len(leaves) + 1, np.uint32)
@@ -84,7 +84,7 @@ def unpack_trees(packed: dict[str, Any], blocks: Blocks) -> Trees:
 
     def unpack_run(position: int) -> None:
         run, first, last = runs[position], firsts[position], firsts[position + 1]
-        own_leaves = leaves[_leaf_span(starts, first, last)]
+        own_leaves = leaves[leaf_span(starts, first, last)]
         lists = _unpack_lists(run, blocks, len(own_leaves), n_pure)
         require(put_together(lists, starts[first : last + 1], n_pure, nodes), "a tree is broken")
         own_values = values[starts[first, VALUES] : starts[last, VALUES]]
@@ -115,8 +115,3 @@ def _unpack_lists(run: dict[str, Any], blocks: Blocks, n_leaves: int, n_pure: in
 def _lengths(n_splits: int, n_by_level: Any, n_leaves: int) -> tuple[int, ...]:
     """Return the length of each of the `Lists`."""
     return n_splits, n_splits, n_splits, n_splits - n_by_level, n_by_level, n_by_level, n_leaves
-
-
-def _leaf_span(starts: np.ndarray, first: int, last: int) -> slice:
-    # A tree has one more leaf than it has splits.
-    return slice((starts[first, NODES] + first) // 2, (starts[last, NODES] + last) // 2)
