@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from ensembla import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from ensembla.tree.predict import Predictor
@@ -79,3 +80,11 @@ def test_cells_next_to_a_threshold_are_not_rounded_across_it(dtype):
     np.testing.assert_allclose(model.predict(cells[:, None]), expected)
     alone = [model.predict(cell[None, None])[0] for cell in cells[-9:]]
     np.testing.assert_allclose(alone, expected[-9:])
+
+
+def test_sparse_rows_pass_empty_columns_as_zeros_would():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 12)).round()
+    model = RandomForestRegressor(5, random_state=0).fit(X, random.normal(size=300))
+    X[:, ::2] = 0
+    np.testing.assert_array_equal(model.apply(scipy.sparse.csr_array(X)), model.apply(X))

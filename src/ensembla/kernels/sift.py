@@ -41,6 +41,7 @@ class Sieve(NamedTuple):
     - `verdicts`: a bit for each row of one group, set if it goes right.
     - `queue`, `ended`: n + LANES walks each.
     - `singles`: room for the cells as float32, or none where a copy would not pay.
+    - `stored`: for sparse rows, whether each column holds anything but zeros; else empty.
     """
 
     rows: Array
@@ -49,6 +50,7 @@ class Sieve(NamedTuple):
     queue: Array
     ended: Array
     singles: Array
+    stored: Array
 
 
 @inlined
@@ -101,6 +103,16 @@ def _list_walks(rows: Array, start: int, size: int, low: int, walks: Array, plac
         store(walks, place + done, (slots << SLOT_SHIFT) | at(low))
 
 
+@inlined
+def _past_empty_columns(nodes: Array, position: int, stored: Array) -> int:
+    """Where all rows hold zeros, they go the same way, and none need be read."""
+    node = nodes[at(position)]
+    while node["child"] and not stored[at(node["test"] >> COLUMN_SHIFT)]:
+        position += int64(node["child"]) + (node["threshold"] < 0)
+        node = nodes[at(position)]
+    return position
+
+
 @subroutine
 def sift(
     nodes: Array, ranks: Array, block: Block, root: int, n_rows: int, sieve: Sieve, by_index: bool
@@ -120,6 +132,8 @@ def sift(
         rights = lefts + room
         for group in range(n_groups):
             position, start, size = this[group, 0], this[group, 1], this[group, 2]
+            if len(sieve.stored):
+                position = _past_empty_columns(nodes, position, sieve.stored)
             node = nodes[at(position)]
             is_leaf = node["child"] == 0
             if is_leaf | (size < fewest):

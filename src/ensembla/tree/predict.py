@@ -155,7 +155,9 @@ class Predictor:
             places, cells = matrix.indices[stored] * np.int64(size) + owners, idle_zeros.get()
             try:
                 np.add.at(cells, places, matrix.data[stored])
-                work(rows, _Block(read_only(cells), read_only(cells[places]), True), _sieve(size))
+                sieve = _sieve(size)._replace(stored=np.zeros(n_columns, bool))
+                sieve.stored[matrix.indices[stored]] = True
+                work(rows, _Block(read_only(cells), read_only(cells[places]), True), sieve)
             finally:
                 cells[places] = 0
                 idle_zeros.put(cells)
@@ -177,6 +179,7 @@ def _sieve(n_rows: int, n_narrowed: int = 0) -> Sieve:
         np.empty(room, np.uint64),
         np.empty(room, np.uint64),
         np.empty(n_rows * n_narrowed, np.float32),
+        np.empty(0, bool),
     )
 
 
