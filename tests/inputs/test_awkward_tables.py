@@ -7,9 +7,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from sklearn.datasets import load_iris
 
 import ensembla
+from ensembla.inputs.schema import learn_schema
 
 FAMILIES = {
     "DecisionTree": {},
@@ -154,3 +156,28 @@ def test_infinity_is_named(make):
 def test_bad_targets_and_weights_are_named(make, role, y, weights, message):
     with pytest.raises(ValueError, match=message):
         make(role).fit(np.eye(4), y, sample_weight=weights)
+
+
+@pytest.mark.parametrize("kind", ["string", "string_view", "dictionary"])
+@pytest.mark.parametrize("in_pandas", [False, True])
+def test_arrow_nulls_are_missing_and_unused_levels_are_dropped(kind, in_pandas):
+    words = pa.array(["unused", *["", None, "a"] * 10])
+    words = words.cast(pa.dictionary(pa.uint8(), pa.string()) if kind == "dictionary" else kind)
+    table = pa.table({"word": words[1:]})
+    X = table.to_pandas(types_mapper=pd.ArrowDtype) if in_pandas else table
+    schema, matrix = learn_schema(X)
+    assert schema.columns[0].levels == ("", "a")
+    np.testing.assert_array_equal(matrix[:3, 0], [0, np.nan, 1])
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_a_polars_text_column_may_be_all_missing(dtype):
+    schema, _ = learn_schema(pl.DataFrame({"word": ["a", "b"]}))
+    blank = pl.DataFrame({"word": [None] * 30}, {"word": dtype})
+    assert np.isnan(schema.encode(blank)).all()
+    assert np.isnan(learn_schema(blank)[1]).all()
+
+
+def test_repeated_sparse_cells_add_up_as_scipy_adds_them():
+    X = scipy.sparse.csr_array(([True, True], [0, 0], [0, 2]), (1, 2))
+    np.testing.assert_array_equal(learn_schema(X)[1].toarray(), X.toarray())

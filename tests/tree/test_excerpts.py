@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,3 +63,19 @@ def test_equally_good_columns_are_chosen_equally_often(forest):
     X = np.tile([[0.0], [1.0]], 20)
     model = forest(4000, bootstrap=False, random_state=0).fit(X, [0.0, 1.0])
     np.testing.assert_allclose(np.bincount(model.trees_.columns[::3]), 200, atol=55)
+
+
+def test_a_wide_sparse_table_gets_no_dense_excerpt():
+    X = scipy.sparse.random(1000, 20_000, density=1e-4, random_state=0, format="csr")
+    model = en.ExtraTreesRegressor(1, max_depth=3).fit(X[:9], np.arange(9.0))
+    tracemalloc.start()
+    model.fit(X, np.arange(1000.0))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+def test_a_category_in_fewer_rows_than_a_vector_has_lanes():
+    X = np.arange(15.0)[:, None] % 3
+    model = en.ExtraTreesRegressor(1, categorical_features=[0]).fit(X, X[:, 0])
+    np.testing.assert_array_equal(model.predict(X), X[:, 0])

@@ -29,7 +29,7 @@ _FEW_ROWS = 24
 _ROWS_FOR_THREADS = 8_000
 
 # A float32 or float64 array in either order, or a sparse matrix if the input was sparse. With
-# `keep_integers`, a table of plain integers or booleans stays as it is, which spares a copy.
+# `keep_integers`, a table of plain integers or booleans stays as it is, which can spare a copy.
 Matrix = Any
 
 
@@ -216,6 +216,9 @@ def _floats(numbers: np.ndarray) -> np.ndarray:
 
 def _sparse_floats(table: Any) -> Any:
     matrix = table if table.format in ("csr", "csc") else table.tocsr()
+    if not matrix.has_canonical_format:  # Repeated cells add up in the matrix's own type.
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
     return matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(np.float64)
 
 

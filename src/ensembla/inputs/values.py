@@ -102,6 +102,8 @@ def _values_of_text(column: nw.Series[Any]) -> Coded:
         return _values_of_arrow(column.to_native(), declared)
     column = column.cast(nw.String)
     distinct = column.drop_nulls().unique().to_list()
+    if not distinct:  # With nothing to replace, Polars would return the text.
+        return Coded(np.full(len(column), -1), distinct, declared)
     numbered = column.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
     return Coded(numbered.fill_null(-1).to_numpy(), distinct, declared)
 
@@ -109,8 +111,12 @@ def _values_of_text(column: nw.Series[Any]) -> Coded:
 def _values_of_arrow(chunks: Any, declared: bool) -> Coded:
     # Combining copies even a single chunk.
     whole = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
-    encoded = whole if declared else whole.dictionary_encode("encode")
-    codes = encoded.indices.cast("int32").fill_null(-1) if declared else encoded.indices
+    masked = declared or "view" in str(whole.type)
+    # As a value of its own, null saves two calls; but among views, Arrow would turn it into "".
+    encoded = whole.dictionary_encode("mask" if masked else "encode")
+    codes = encoded.indices
+    if masked:
+        codes = codes.cast("int32").fill_null(-1)
     return Coded(codes.to_numpy(), encoded.dictionary.to_pylist(), declared)
 
 
@@ -122,6 +128,8 @@ def _values_of_pandas(series: Any) -> Values:
     name = dtype.name
     if name in ("str", "string") and dtype.storage == "pyarrow":
         return _values_of_arrow(series.array.__arrow_array__(), declared=False)
+    if name.startswith(("dictionary<", "string_view")):
+        return _values_of_arrow(series.array.__arrow_array__(), name.startswith("dictionary"))
     if name == "category":
         return Coded(series.array.codes, dtype.categories.tolist(), declared_category=True)
     if dtype.kind in "iuf":

@@ -71,12 +71,12 @@ def order_categories(
     """Fill `bench.level_keys`, and `bench.own` for these rows."""
     noise = project_targets(scratch, table.targets, table.weights, rows, bench.stream)
     noise *= rules.level_noise
-    starts, ranks = table.columns.level_starts, bench.keys[0][: len(rows)]
+    starts, ranks = table.columns.level_starts, bench.keys[0]
     for column in range(len(starts) - 1):
         keys = bench.level_keys[starts[column] : starts[column + 1]]
         if table.columns.own_columns[column] >= 0:
             gather_keys(table.ranks, column, bench.own, -1, rows, ranks)
-            order_levels(scratch, ranks, noise, bench.stream, items, tallies, keys)
+            order_levels(scratch, ranks[: len(rows)], noise, bench.stream, items, tallies, keys)
             _keep_keys(bench.own, table.columns.own_columns[column], rows, ranks, keys)
         else:
             for rank in range(len(keys)):

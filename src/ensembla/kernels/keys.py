@@ -27,7 +27,7 @@ TOP_KEY = np.int32(2**31 - 1)
 
 
 class DenseRanks(NamedTuple):
-    """Ranks with shape (columns, rows), as uint16 if they fit. The other array is empty."""
+    """Ranks with shape (columns, rows): `wide` or, where that is empty, `narrow`."""
 
     narrow: Array
     wide: Array

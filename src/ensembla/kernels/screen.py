@@ -2,7 +2,7 @@
 
 All the zeros go one way, so the other side of any cut is made of stored cells. Scoring those sides
 gives the most that the column could gain. Only a column that could win is then searched in full,
-so the tree is the one that the dense table would give.
+so the tree is the one that the dense table would give, but for ties within rounding.
 """
 
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""A stable sort that needs no allocation."""
+"""A sort that needs no allocation. Payloads must ascend; equal keys then keep their order."""
 
 from ensembla.kernels.arrays import Array, at, int64
 from ensembla.kernels.hints import rolled

@@ -84,6 +84,7 @@ def _search_columns(
     n_constant, is_root = task["n_constant"], task["depth"] == 0
     best = Split(Cut(-np.inf, 0, False, 0, 0), 0, 0, NO_MISSING, 0)
     n_tried, first_place = 0, n_constant
+    leaves_limited = rules.min_leaf_rows > 1 or rules.min_leaf_share > 0
     open_node(table.screen, targets, rows)
     for place in range(n_constant, n_candidates):
         column = draw_column(bench, place, n_candidates)
@@ -137,7 +138,7 @@ def _search_columns(
                     break
                 missing = MISSING_RIGHT
         enough = seen_enough(rules, n_tried, place + 1 - first_place)
-        settled = best.cut.gain > NO_GAIN or (n_tried > 0 and rules.min_leaf_rows > 1)
+        settled = best.cut.gain > NO_GAIN or (n_tried > 0 and leaves_limited)
         if (enough and settled) or best.cut.gain >= node.perfect_gain or bench.stop[0]:
             break
     if best.cut.after < best.cut.before:

@@ -17,7 +17,7 @@ _NARROW_RANKS = 1 << 16
 
 
 def cells_of(matrix: Matrix) -> DenseCells | SparseCells:
-    """Return an encoded table as kernels read it: a dense one in place, if it is contiguous."""
+    """Return an encoded table as kernels read it: in place, if contiguous floats or int64."""
     if not isinstance(matrix, np.ndarray):
         return _sparse_cells(matrix)
     if matrix.dtype != np.int64:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 # of them, and in nodes of up to this many rows.
 _TRIED_ABREAST = 5, 3
 _ROWS_ABREAST = 32, 1024
+# Excerpts are dense, also of a sparse table.
+_MOST_COLUMNS_ABREAST = 256
 # Rows that take more bytes than the first number are grown from excerpts of at most the second.
 _CACHED_BYTES, _MOST_BYTES = 1 << 22, 1 << 25
 # A node with this share of a table's rows still finds one or two in each cache line.
@@ -117,6 +119,7 @@ def _plan_excerpts(grower: "Grower") -> tuple[np.ndarray, int]:
     rules, n_rows, n_columns = grower.rules, len(grower.origins), len(grower.columns.own_columns)
     possible, n_blocks = grower.weight_scale > 0 and not rules.max_leaves, -(-n_columns // LANES)
     abreast = possible and rules.columns_to_try >= n_blocks * _TRIED_ABREAST[rules.random_cuts]
+    abreast &= n_columns <= _MOST_COLUMNS_ABREAST
     sizes, last = [], min(n_rows, _ROWS_ABREAST[rules.random_cuts])
     copies_pay = n_columns <= _COLUMNS_PER_TRY * rules.columns_to_try
     if possible and copies_pay and isinstance(grower.ranks, DenseRanks):
