@@ -113,7 +113,7 @@ def _values_of_arrow(chunks: Any, declared: bool) -> Coded:
     whole = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
     masked = declared or "view" in str(whole.type)
     # As a value of its own, null saves two calls; but among views, Arrow would turn it into "".
-    encoded = whole.dictionary_encode("mask" if masked else "encode")
+    encoded = whole.dictionary_encode() if masked else whole.dictionary_encode("encode")
     codes = encoded.indices
     if masked:
         codes = codes.cast("int32").fill_null(-1)
