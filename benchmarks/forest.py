@@ -12,7 +12,13 @@ import numpy as np
 
 import ensembla
 from benchmarks import forest_peers, onnx_peer
-from benchmarks.measure import best_time, geometric_mean, print_header, print_row, with_peak_memory
+from benchmarks.measure import (
+    best_in_turns,
+    geometric_mean,
+    print_header,
+    print_row,
+    with_peak_memory,
+)
 from benchmarks.tables import Table, load_tables, make_table
 
 _RATIOS = ["fit", "batch predict", "one row", "memory", "file size"]
@@ -36,21 +42,21 @@ def run(options: Any, family: str = "RandomForest") -> None:
 
 
 def _compare(family: str, table: Table, entrants: dict[str, Any], n_threads: int) -> list[float]:
-    fit, batch, memory, size = {}, {}, {}, {}
-    scores = {}
-    for name, make in entrants.items():
-        entrant = make(family, table, 0, n_threads)
-        fit[name], model = best_time(entrant.fit, 0.45)
-        batch[name], predicted = best_time(partial(entrant.predict, model), 0.1)
-        if name in ("ours", "scikit-learn"):
-            memory[name] = _in_fresh_process(_peak_of_fit, make, family, table, n_threads)
-            size[name] = _file_size(model) if name == "ours" else len(pickle.dumps(model))
-            scores[name] = [
-                table.split()[1].score(predicted),
-                *_more_scores(make, family, table, n_threads),
-            ]
-        del model
-    one_row, batch["ONNX Runtime"] = _against_onnx(family, table, n_threads)
+    made = {name: make(family, table, 0, n_threads) for name, make in entrants.items()}
+    fit, models = best_in_turns({name: entrant.fit for name, entrant in made.items()}, 0.15)
+    one_row, served = _against_onnx(family, table, n_threads)
+    calls = {name: partial(made[name].predict, model) for name, model in models.items()}
+    batch, predicted = best_in_turns(calls | served, 0.1)
+    size = {
+        "ours": _file_size(models["ours"]),
+        "scikit-learn": len(pickle.dumps(models["scikit-learn"])),
+    }
+    memory, scores = {}, {}
+    for name in size:
+        make = entrants[name]
+        memory[name] = _in_fresh_process(_peak_of_fit, make, family, table, n_threads)
+        first = table.split()[1].score(predicted[name])
+        scores[name] = [first, *_more_scores(make, family, table, n_threads)]
     ratios = [
         _lead(fit),
         _lead(batch),
@@ -98,22 +104,21 @@ def _more_scores(make: Any, family: str, table: Table, n_threads: int) -> list[f
     return scores
 
 
-def _against_onnx(family: str, table: Table, n_threads: int) -> tuple[float, float]:
-    """Return our lead on one NumPy row at a time, and ONNX Runtime's time for the batch."""
+def _against_onnx(family: str, table: Table, n_threads: int) -> tuple[float, dict[str, Any]]:
+    """Return our lead on one NumPy row at a time, and ONNX Runtime's call for the batch."""
     numeric = forest_peers.without_gaps(table)
     model = forest_peers.ours(family, numeric, 0, n_threads).fit()
     sessions = onnx_peer.sessions(model, [1, n_threads])
     if not sessions:
-        return np.nan, np.inf
+        return np.nan, {}
     X = numeric.batch().natural_input()
     rows = [X[i : i + 1] for i in range(min(200, len(X)))]
-    ours = best_time(lambda: [model.predict(row) for row in rows], 0.05)[0]
-    theirs = min(
-        best_time(lambda s=session: [s.run(["y"], {"X": row}) for row in rows], 0.05)[0]
-        for session in sessions
-    )
-    batch, (served,) = best_time(lambda: sessions[-1].run(["y"], {"X": X}), 0.1)
+    calls = {"ours": lambda: [model.predict(row) for row in rows]}
+    for number, session in enumerate(sessions):
+        calls[str(number)] = lambda s=session: [s.run(["y"], {"X": row}) for row in rows]
+    batch = partial(sessions[-1].run, ["y"], {"X": X})
+    (served,) = batch()
     # Its thresholds are float32, so rows may differ a little; more would mean a wrong graph.
     expected = getattr(model, "predict_proba", model.predict)(X)
     assert np.isclose(served.ravel(), expected.ravel(), rtol=0.03, atol=0.03).mean() > 0.9
-    return theirs / ours, batch
+    return _lead(best_in_turns(calls, 0.03)[0]), {"ONNX Runtime": batch}

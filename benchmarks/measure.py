@@ -28,6 +28,23 @@ def best_time(work: Callable[[], Any], budget: float = 0.3) -> tuple[float, Any]
     return min(times), result
 
 
+def best_in_turns(
+    works: dict[str, Callable[[], Any]], budget: float
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """Return each one's best time over three turns of `budget` seconds, and its result.
+
+    The machine's slow spells outlast a turn, so one turn each would favour the lucky. A call of
+    over a second averages them out, and gets one.
+    """
+    times, results = dict.fromkeys(works, np.inf), {}
+    for turn in range(3):
+        for name, work in works.items():
+            if turn == 0 or times[name] < 1:
+                seconds, results[name] = best_time(work, budget)
+                times[name] = min(times[name], seconds)
+    return times, results
+
+
 def with_peak_memory(work: Callable[[], Any]) -> tuple[float, Any]:
     """Return how many MB `work` adds to the process at its peak (Linux only), and its result."""
     if sys.platform != "linux":
