@@ -66,23 +66,26 @@ class Cluster:
         return sum(worker.n_threads for worker in self.workers())
 
     def run(
-        self, tasks: Sequence[Callable[[Any], Any]], shared: Any, finished: Callable[[int], None]
-    ) -> list[Any]:
-        """Return `[task(shared) for task in tasks]`, sending `shared` to each worker once."""
-        results: dict[int, Any] = {}
+        self, tasks: Sequence[Callable[[Any], Any]], shared: Any, take: Callable[[int, Any], None]
+    ) -> None:
+        """Call `take(position, task(shared))` as each task ends; see `Backend`."""
+        waiting = set(range(len(tasks)))
         # Dask reruns the tasks of a lost worker, but cannot recover data that only we can send.
         for _ in range(1 + allowed_failures()):
             self.workers()
             (work,) = self.client.scatter([_Work(tasks, shared)], broadcast=True, hash=False)
-            waiting = [position for position in range(len(tasks)) if position not in results]
-            futures = self.client.map(_run_task, waiting, work=work, pure=False)
-            positions = dict(zip(futures, waiting, strict=True))
-            with releasing([work, *futures]), suppress(CancelledError):
-                for future in as_completed(futures, self.client.loop):
-                    results[positions[future]] = future.result()
+            positions = {
+                self.client.submit(
+                    _run_task, position, work, pure=False, priority=-position
+                ): position
+                for position in sorted(waiting)
+            }
+            with releasing([work, *positions]), suppress(CancelledError):
+                for future in as_completed(positions, self.client.loop):
+                    take(positions[future], future.result())
                     future.release()
-                    finished(positions[future])
-                return [results[position] for position in range(len(tasks))]
+                    waiting.remove(positions[future])
+                return
         raise MemoryError(
             "Workers kept dying, most likely because the data does not fit in their memory. "
             "Pass it as a Dask DataFrame or Array."

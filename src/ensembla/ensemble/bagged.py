@@ -11,16 +11,16 @@ from sklearn.exceptions import NotFittedError
 from ensembla.inputs.outputs import Outputs
 from ensembla.inputs.parameters import draw_seeds, flag, whole_number
 from ensembla.inputs.schema import Matrix
-from ensembla.runtime.backend import active_backend
+from ensembla.runtime.backend import Backend, active_backend
 from ensembla.runtime.progress import progress_bar
 from ensembla.runtime.threads import even_slices, run_tasks, thread_count
 from ensembla.tree.averaging import Averaging
 from ensembla.tree.recipe import Recipe
 from ensembla.tree.sampling import Sampling
-from ensembla.tree.trees import Trees, join_trees
+from ensembla.tree.trees import Joiner, Trees, join_trees
 
 # Enough batches that a slow or lost worker holds up little.
-_BATCHES_PER_CORE = 8
+_BATCHES_PER_CORE = 32
 
 
 class Bagged(Averaging):
@@ -105,14 +105,10 @@ class Bagged(Averaging):
         n_threads = thread_count(self.n_jobs)
         with progress_bar("Growing trees", len(seeds), self.verbose) as advance:
             if backend := active_backend():
-                batches = even_slices(len(seeds), _BATCHES_PER_CORE * backend.n_cores)
-                masks = [None if allowed_columns is None else allowed_columns[b] for b in batches]
-                tasks = [partial(_grow, seeds[b], m) for b, m in zip(batches, masks, strict=True)]
-                grown = backend.run(tasks, recipe, lambda at: advance(len(seeds[batches[at]])))
+                grown = _grow_on(backend, recipe, seeds, allowed_columns, advance)
             else:
-                grown = [recipe.grow(seeds, n_threads, allowed_columns, advance)]
-        earlier = [self.trees_] if "trees_" in vars(self) else []
-        self._adopt_trees(join_trees([*earlier, *grown]))
+                grown = recipe.grow(seeds, n_threads, allowed_columns, advance)
+        self._adopt_trees(join_trees([self.trees_, grown]) if "trees_" in vars(self) else grown)
 
     @cached_property
     def _in_bag_bits(self) -> np.ndarray:
@@ -170,6 +166,29 @@ class Bagged(Averaging):
         from sklearn.metrics import r2_score
 
         return float(r2_score(truth, predicted, sample_weight=weights))
+
+
+def _grow_on(
+    backend: Backend,
+    recipe: Recipe,
+    seeds: np.ndarray,
+    allowed_columns: np.ndarray | None,
+    advance: Callable[[int], None],
+) -> Trees:
+    batches, joiner = (
+        even_slices(len(seeds), _BATCHES_PER_CORE * backend.n_cores),
+        Joiner(len(seeds)),
+    )
+    masks = [None if allowed_columns is None else allowed_columns[batch] for batch in batches]
+
+    def take(number: int, trees: Trees) -> None:
+        joiner.add(number, trees)
+        advance(len(trees))
+
+    backend.run(
+        [partial(_grow, seeds[b], m) for b, m in zip(batches, masks, strict=True)], recipe, take
+    )
+    return joiner.joined()
 
 
 def _grow(seeds: np.ndarray, allowed_columns: np.ndarray | None, recipe: Recipe) -> Trees:

@@ -112,7 +112,12 @@ def _dispatch_to(
     sent = [position for position in range(len(tasks)) if position not in results]
     if sent:
         calls = [partial(_run_on_worker, tasks[position], get_config()) for position in sent]
-        results.update(zip(sent, backend.run(calls, shared, lambda _: advance(1)), strict=True))
+
+        def take(position: int, result: Any) -> None:
+            results[sent[position]] = result
+            advance(1)
+
+        backend.run(calls, shared, take)
     return [results[position] for position in range(len(tasks))]
 
 

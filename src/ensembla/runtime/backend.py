@@ -20,11 +20,11 @@ class Backend(Protocol):
         """How many tasks can run at once."""
 
     def run(
-        self, tasks: Sequence[Callable[[Any], Any]], shared: Any, finished: Callable[[int], None]
-    ) -> list[Any]:
-        """Return `[task(shared) for task in tasks]`, sending `shared` to each worker once.
+        self, tasks: Sequence[Callable[[Any], Any]], shared: Any, take: Callable[[int, Any], None]
+    ) -> None:
+        """Call `take(position, task(shared))` as each task ends, roughly in order.
 
-        `finished` is told each task's position as its result arrives.
+        `shared` is sent to each worker once.
         """
 
 
