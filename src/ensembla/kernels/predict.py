@@ -148,10 +148,10 @@ def add_row(
         for i in range(n_walks):
             rolled()
             queue[i] = (at(i) << SLOT_SHIFT) | at(batch[i]["root"])
-        descend(nodes, ranks, block, queue, n_walks, ended)
+        descend(nodes, ranks, block, queue, n_walks, ended, True)
         for i in range(n_walks):
             rolled()
-            queue[ended[i] >> SLOT_SHIFT] = nodes[ended[i] & NODE_BITS]["index"]
+            queue[ended[i] >> SLOT_SHIFT] = ended[i] & NODE_BITS
         for i in range(n_walks):
             weight, start = batch[i]["weight"], batch[i]["output"]
             _add_leaf(int64(queue[i]), values, n_pure, hard, weight, sums, start)

@@ -23,7 +23,7 @@ from ensembla.kernels.lanes import (
 )
 from ensembla.kernels.memory import gather, on_stack
 from ensembla.kernels.nodes import COLUMN_SHIFT, IS_CATEGORY, MISSING_GOES_RIGHT
-from ensembla.kernels.walk import NODE_BITS, SLOT_SHIFT, Block, descend
+from ensembla.kernels.walk import SLOT_SHIFT, Block, descend
 from ensembla.runtime.compile import inlined, subroutine
 
 LANES = 16
@@ -61,12 +61,24 @@ def _read_column(block: Block, column: int, rows: Array, start: int) -> Any:
 
 
 @inlined
+def _read_run(block: Block, start: int) -> Any:
+    if len(block.singles):
+        return convert(load(block.singles, start, LANES), float64)
+    return load(block.cells, start, LANES)
+
+
+@inlined
 def _test_values(node: Any, block: Block, rows: Array, size: int, verdicts: Array) -> None:
     column, threshold = int64(node["test"] >> COLUMN_SHIFT) * block.column_step, node["threshold"]
     missing_verdict = -int64(node["test"] & MISSING_GOES_RIGHT)
+    # Rows ascend, so at a root they are mostly 0, 1, 2, ... and their cells lie side by side.
+    n_runs = size // LANES if rows[at(size - 1)] == size - 1 else 0
     for chunk in range((size + LANES - 1) // LANES):
         rolled()
-        values = _read_column(block, column, rows, chunk * LANES)
+        if chunk < n_runs:
+            values = _read_run(block, column + chunk * LANES)
+        else:
+            values = _read_column(block, column, rows, chunk * LANES)
         right = as_bits(values > threshold)
         verdicts[chunk] = (
             right if block.plain else right | ~as_bits(values == values) & missing_verdict
@@ -119,7 +131,7 @@ def sift(
 ) -> None:
     """Take the first `n_rows` of `sieve.rows` to their leaves, and list the walks in `ended`.
 
-    Each holds its leaf's position or, if `by_index`, the index of its value.
+    For `by_index`, see `descend`.
     """
     rows, groups, room = sieve.rows, sieve.groups, len(sieve.rows) // 4
     groups[0, 0, 0], groups[0, 0, 1], groups[0, 0, 2] = root, 0, n_rows
@@ -162,11 +174,7 @@ def sift(
             _note(following, n_following + at(1), left + 1, first_right, rights)
             n_following += at(2)
         n_groups = int64(n_following)
-    walked = sieve.ended[n_ended:]
-    descend(nodes, ranks, block, sieve.queue, n_queued, walked)
-    for i in range(n_queued if by_index else 0):
-        rolled()
-        walked[i] = (walked[i] & ~NODE_BITS) | at(nodes[walked[i] & NODE_BITS]["index"])
+    descend(nodes, ranks, block, sieve.queue, n_queued, sieve.ended[n_ended:], by_index)
 
 
 @inlined

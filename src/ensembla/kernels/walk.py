@@ -52,11 +52,12 @@ class Block(NamedTuple):
 
 
 class _Seen(NamedTuple):
-    """For each walk: its node's two words, and where the next thing that it reads is."""
+    """For each walk: its node's two words, where the next thing that it reads is, and its cut."""
 
     heads: Array
     links: Array
     places: Array
+    cuts: Array
 
 
 @inlined
@@ -108,11 +109,11 @@ def _full_steps(ranks: Array, block: Block, walks: Array, n_walks: int, seen: _S
         cuts = select(
             by_level, heads >> SLOT_SHIFT, select(right, spread(_BELOW_ALL, _LANES), _ABOVE_ALL)
         )
-        store(seen.heads, start, cuts)
+        store(seen.cuts, start, cuts)
     for start in range(0, n_walks, _LANES):
         rolled()
         found = convert(gather(ranks, 0, seen.places, start, _LANES), int64)
-        _move(walks, start, seen, found > reinterpret(load(seen.heads, start, _LANES), int64))
+        _move(walks, start, seen, found > reinterpret(load(seen.cuts, start, _LANES), int64))
 
 
 @inlined
@@ -123,10 +124,19 @@ def _move(walks: Array, start: int, seen: _Seen, right: Any) -> None:
 
 @subroutine
 def descend(
-    nodes: Array, ranks: Array, block: Block, queue: Array, n_walks: int, ended: Array
+    nodes: Array,
+    ranks: Array,
+    block: Block,
+    queue: Array,
+    n_walks: int,
+    ended: Array,
+    by_index: bool,
 ) -> None:
-    """Take the walks in `queue` to their leaves, and list them in `ended` in any order."""
-    seen = _Seen(on_stack(BATCH, at), on_stack(BATCH, at), on_stack(BATCH, at))
+    """Take the walks in `queue` to their leaves, and list them in `ended` in any order.
+
+    Each then holds its leaf's position or, if `by_index`, the index of its value.
+    """
+    seen = _Seen(on_stack(BATCH, at), on_stack(BATCH, at), on_stack(BATCH, at), on_stack(BATCH, at))
     walks = on_stack(BATCH_ROOM, at)
     n_going = n_taken = n_ended = 0
     while n_going or n_taken < n_walks:
@@ -150,6 +160,8 @@ def descend(
             these, live = load(walks, start, _LANES), lane_numbers(_LANES) < n_going - start
             steps = load(seen.links, start, _LANES) & NODE_BITS
             store(walks, n_kept, compress(these, live & (steps != 0)))
+            if by_index:
+                these = (these & ~NODE_BITS) | (load(seen.heads, start, _LANES) & NODE_BITS)
             store(ended, n_ended, compress(these, live & (steps == 0)))
             n_kept += count_true(live & (steps != 0))
             n_ended += count_true(live & (steps == 0))
