@@ -4,7 +4,8 @@ import scipy.sparse
 from scipy.stats import kstest, rankdata
 
 from ensembla import ExtraTreesRegressor
-from ensembla.tree.ranking import cells_of, rank_dense, rank_sparse
+from ensembla.tree.cells import dense_cells
+from ensembla.tree.ranking import rank_dense, rank_sparse
 
 
 def awkward_columns(n_rows):
@@ -26,7 +27,7 @@ def awkward_columns(n_rows):
 
 
 def dense_ranks(X, rows, spaced):
-    narrow, wide = rank_dense(cells_of(X), np.zeros(X.shape[1], np.int64), rows, spaced, 2)
+    narrow, wide = rank_dense(dense_cells(X), np.zeros(X.shape[1], np.int64), rows, spaced, 2)
     return (wide if len(wide) else narrow).T
 
 

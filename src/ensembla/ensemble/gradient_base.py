@@ -19,6 +19,7 @@ from ensembla.inputs.parameters import (
     count_or_share,
     draw_seeds,
     real_number,
+    size_limits,
     whole_number,
 )
 from ensembla.kernels.histogram.criteria import Newton
@@ -27,7 +28,7 @@ from ensembla.runtime.progress import progress_bar
 from ensembla.runtime.threads import thread_count
 from ensembla.tree.histogram.bins import Bins, bin_limit, choose_bins, count_levels, sample_rows
 from ensembla.tree.histogram.growers import Grower, LocalGrower
-from ensembla.tree.histogram.planner import Planner, Shape, size_limits
+from ensembla.tree.histogram.planner import Planner, Shape
 from ensembla.tree.histogram.shards import GradientShard, Objective
 from ensembla.tree.recipe import monotonic_directions
 from ensembla.tree.structure import as_shares

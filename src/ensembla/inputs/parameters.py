@@ -92,3 +92,12 @@ def draw_seeds(random_state: Any, count: int) -> np.ndarray:
             "random_state", "None, a seed of 0 or more, or a generator", random_state
         )
     return (np.random.SeedSequence(root).generate_state(count) >> 1).astype(np.int64)
+
+
+def size_limits(model: Any) -> tuple[int | None, int | None]:
+    """Check a model's `max_leaf_nodes` and `max_depth`; None is no limit."""
+    leaves, depth = model.max_leaf_nodes, model.max_depth
+    return (
+        None if leaves is None else whole_number("max_leaf_nodes", leaves, 2),
+        None if depth is None else whole_number("max_depth", depth, 1),
+    )

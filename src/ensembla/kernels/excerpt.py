@@ -1,4 +1,7 @@
-"""Copy a node's rows side by side, so that its whole subtree grows within the cache."""
+"""Copy a node's rows side by side, so that its whole subtree grows within the cache.
+
+Only the forests' search takes excerpts, so there is one output.
+"""
 
 from ensembla.kernels.arrays import Array, at, uint32
 from ensembla.kernels.bench import Table
@@ -37,10 +40,8 @@ def take_excerpt(source: Table, own: DenseRanks, rows: Array, excerpts: Table, f
         row, copy = rows[i], at(first + i)
         excerpts.weights[copy], excerpts.origins[copy] = source.weights[row], source.origins[row]
         rows[i] = copy
-        for output in range(source.targets.n_outputs):
-            rolled()
-            if len(labels):
-                excerpts.targets.labels[copy, output] = labels[row, output]
-            if len(numbers):
-                excerpts.targets.numbers[copy, output] = numbers[row, output]
+        if len(labels):
+            excerpts.targets.labels[copy, 0] = labels[row, 0]
+        if len(numbers):
+            excerpts.targets.numbers[copy, 0] = numbers[row, 0]
     begin_tree(excerpts.search, excerpts.targets, excerpts.weights, rows)

@@ -85,7 +85,7 @@ def begin_tree(search: LaneSearch, targets: Targets, weights: Array, rows: Array
         search.by_row[rows[i]] = label << 32 | units
 
 
-# Neither of the next two stores to a place that depends on a row's data. Where the processor may
+# These loops avoid storing to a place that depends on a row's data. Where the processor may
 # not speculate past such a store, as in most clouds, every later load would wait for it.
 @inlined
 def _prepare_classes(search: LaneSearch, rows: Array, by_entropy: bool) -> tuple[int, int, float]:

@@ -1,4 +1,4 @@
-"""Choose one node's split: which columns to try, where missing values go, and the threshold."""
+"""Choose one node's split: which columns to try, where missing values go, and the cut."""
 
 from typing import Any
 
@@ -68,7 +68,6 @@ def _loses(
     return False
 
 
-@inlined
 def _search_columns(
     search: Any,
     node: Any,
@@ -148,6 +147,9 @@ def _search_columns(
     return best
 
 
+_one_by_one = inlined(_search_columns)
+
+
 def _search_either_way(
     search: LaneSearch,
     node: LaneNode,
@@ -162,23 +164,10 @@ def _search_either_way(
     cheaper = rules.random_cuts or steps <= _STEPS_PER_COLUMN * rules.columns_to_try
     if rows[0] < table.abreast.shape[1] and cheaper:
         return search_abreast(search, node, table, rules, bench, rows, n_candidates, task)
-    return _search_columns(search, node, table, rules, bench, rows, n_candidates, task)
+    return _one_by_one(search, node, table, rules, bench, rows, n_candidates, task)
 
 
-def _search_exactly(
-    search: SortedSearch,
-    node: Any,
-    table: Table,
-    rules: Rules,
-    bench: Bench,
-    rows: Array,
-    n_candidates: int,
-    task: Any,
-) -> Split:
-    return _search_columns(search, node, table, rules, bench, rows, n_candidates, task)
-
-
-find_split = by_first_argument({LaneSearch: _search_either_way, SortedSearch: _search_exactly})
+find_split = by_first_argument({LaneSearch: _search_either_way, SortedSearch: _search_columns})
 
 
 @inlined

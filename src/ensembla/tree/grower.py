@@ -22,7 +22,8 @@ from ensembla.kernels.lane_totals import SUM_LIMIT
 from ensembla.kernels.thresholds import place_thresholds
 from ensembla.runtime.compile import compiled_for
 from ensembla.runtime.threads import even_slices, raise_if_stopped, run_tasks, stop_flag
-from ensembla.tree.ranking import cells_of, rank_dense, rank_sparse
+from ensembla.tree.cells import dense_cells, sparse_cells
+from ensembla.tree.ranking import rank_dense, rank_sparse
 from ensembla.tree.sampling import Sampling
 from ensembla.tree.scratch import Scratch, make_scratch
 from ensembla.tree.trees import Joiner, Trees
@@ -153,7 +154,7 @@ def make_grower(
     fast = not exact and criterion in (GINI, ENTROPY, SQUARED_ERROR) and targets.n_outputs == 1
     scale = _weight_scale(bags, weight_unit, rules) if fast and not len(rules.monotonic) else 0.0
     origins = (order if sampling.rows is None else sampling.rows[order]).astype(np.uint32)
-    cells = cells_of(matrix)
+    cells = dense_cells(matrix) if isinstance(matrix, np.ndarray) else sparse_cells(matrix)
     ranks = (
         rank_dense(cells, n_levels, origins, rules.random_cuts, n_threads)
         if isinstance(cells, DenseCells)

@@ -6,33 +6,14 @@ from queue import SimpleQueue
 import numpy as np
 
 from ensembla.inputs.schema import Matrix
-from ensembla.kernels.cells import DenseCells, SparseCells, read_columns
+from ensembla.kernels.cells import DenseCells, read_columns
 from ensembla.kernels.keys import DenseRanks, SparseRanks
 from ensembla.kernels.ranking import COUNTING_RANGE, rank_columns
-from ensembla.runtime.compile import read_only
 from ensembla.runtime.threads import even_slices, run_tasks
+from ensembla.tree.cells import sparse_cells
 
 _BLOCK_CELLS = 1 << 15
 _NARROW_RANKS = 1 << 16
-
-
-def cells_of(matrix: Matrix) -> DenseCells | SparseCells:
-    """Return an encoded table as kernels read it: in place, if contiguous floats or int64."""
-    if not isinstance(matrix, np.ndarray):
-        return _sparse_cells(matrix)
-    if matrix.dtype != np.int64:
-        # Each further type would be compiled for.
-        matrix = matrix.astype(np.result_type(matrix, np.float32), copy=False)
-    if matrix.strides[0] < matrix.strides[1]:
-        return DenseCells(read_only(matrix.T).ravel(), 1, len(matrix))
-    return DenseCells(read_only(matrix).ravel(), matrix.shape[1], 1)
-
-
-def _sparse_cells(matrix: Matrix) -> SparseCells:
-    columns = matrix.tocsc(copy=True)
-    columns.sum_duplicates()
-    starts, rows = columns.indptr.astype(np.int64), columns.indices.astype(np.uint32)
-    return SparseCells(starts, rows, columns.data.astype(np.float64))
 
 
 def rank_dense(
@@ -71,7 +52,7 @@ def rank_dense(
 
 def rank_sparse(matrix: Matrix, rows: np.ndarray, spaced: bool) -> SparseRanks:
     """Give the given rows of a sparse table the ranks that they would have in a dense one."""
-    starts, listed, values = _sparse_cells(matrix.tocsr()[rows])
+    starts, listed, values = sparse_cells(matrix.tocsr()[rows])
     # Each column gets one more cell: a zero if it leaves any out, and otherwise a missing value.
     values = np.insert(values, starts[1:], np.where(np.diff(starts) < len(rows), 0.0, np.nan))
     bounds, ranks = starts + np.arange(len(starts)), np.empty(len(values), np.int32)

@@ -13,7 +13,7 @@ from ensembla.inputs.parameters import (
     count_or_share,
     one_of,
     real_number,
-    whole_number,
+    size_limits,
 )
 from ensembla.inputs.schema import Matrix, Schema
 from ensembla.kernels import growth
@@ -95,15 +95,16 @@ def make_recipe(
     min_rows = count_or_share("min_samples_split", tree.min_samples_split, n_rows, 2, up=True)
     columns_to_try = columns_per_split(tree.max_features, n_columns)
     monotonic = monotonic_directions(tree.monotonic_cst, schema, outputs.widths)
+    max_leaves, max_depth = size_limits(tree)
     rules = Rules(
-        max_depth=_limit("max_depth", tree.max_depth, 1) or _UNLIMITED,
+        max_depth=min(max_depth or _UNLIMITED, _UNLIMITED),
         min_rows_to_split=max(min_rows, 2 * min_leaf_rows),
         min_leaf_rows=min_leaf_rows,
         min_leaf_share=real_number(
             "min_weight_fraction_leaf", tree.min_weight_fraction_leaf, 0, 0.5
         ),
         min_decrease=real_number("min_impurity_decrease", tree.min_impurity_decrease, 0),
-        max_leaves=_limit("max_leaf_nodes", tree.max_leaf_nodes, 2),
+        max_leaves=min(max_leaves or 0, _UNLIMITED),
         columns_to_try=columns_to_try,
         most_visits=columns_to_try * _VISITS_PER_TRY,
         random_cuts=one_of("splitter", tree.splitter, ("best", "random")) == "random",
@@ -115,10 +116,6 @@ def make_recipe(
     data = matrix, schema.n_levels, outputs.table, sum(outputs.widths)
     grower = make_grower(*data, criterion, rules, sampling, exact=alone, n_threads=n_threads)
     return Recipe(grower, outputs.widths, schema.n_levels, ccp_alpha)
-
-
-def _limit(name: str, value: Any, least: int) -> int:
-    return 0 if value is None else min(whole_number(name, value, least), _UNLIMITED)
 
 
 def monotonic_directions(monotonic_cst: Any, schema: Schema, widths: list[int]) -> np.ndarray:

@@ -11,8 +11,8 @@ from ensembla.inputs.schema import Matrix, Schema
 from ensembla.kernels import sweep
 from ensembla.kernels.arrays import aligned_zeros
 from ensembla.kernels.nodes import IS_CATEGORY, MISSING_GOES_RIGHT
-from ensembla.runtime.compile import read_only
 from ensembla.runtime.threads import even_slices, run_tasks, thread_count
+from ensembla.tree.cells import dense_cells
 from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import NODES, Trees
 
@@ -69,14 +69,8 @@ class VotePredictor:
         if not suits or self._sizes.max() > sweep.MOST_NODES:
             return self.walker.sums(matrix, n_jobs)
         *model, columns, is_category = self._layout
-        n_rows, n_columns = matrix.shape
-        if matrix.dtype != np.int64:
-            # Each further type would be compiled for.
-            matrix = matrix.astype(np.result_type(matrix, np.float32), copy=False)
-        if matrix.flags.f_contiguous:
-            source, row_step, places = read_only(matrix.T).ravel(), 1, columns * n_rows
-        else:
-            source, row_step, places = read_only(matrix).ravel(), n_columns, columns
+        source, row_step, column_step = dense_cells(matrix)
+        n_rows, places = len(matrix), columns * column_step
         sums = np.empty((n_rows, self.n_outputs))
 
         def run(rows: slice) -> None:

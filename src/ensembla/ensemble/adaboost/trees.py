@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from ensembla.inputs.parameters import size_limits
 from ensembla.kernels.histogram.terms import FULL_SCALE
 from ensembla.rules import adaboost as rules
 from ensembla.tree.decision_tree import BaseDecisionTree
 from ensembla.tree.histogram.bins import bin_limit
 from ensembla.tree.histogram.growers import Grower
-from ensembla.tree.histogram.planner import Shape, size_limits
+from ensembla.tree.histogram.planner import Shape
 from ensembla.tree.predict import Predictor
 from ensembla.tree.trees import Trees, join_trees
 

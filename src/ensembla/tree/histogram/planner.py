@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ensembla.inputs.parameters import whole_number
 from ensembla.kernels.arrays import aligned_zeros
 from ensembla.kernels.histogram.criteria import Newton, Purity
 from ensembla.kernels.histogram.export import write_nodes
@@ -38,15 +37,6 @@ class Shape:
     min_gain: float = 0.0
     trends: np.ndarray | None = None
     seed: int = 0
-
-
-def size_limits(model: Any) -> tuple[int | None, int | None]:
-    """Check a model's `max_leaf_nodes` and `max_depth`, the first fields of its `Shape`."""
-    leaves, depth = model.max_leaf_nodes, model.max_depth
-    return (
-        None if leaves is None else whole_number("max_leaf_nodes", leaves, 2),
-        None if depth is None else whole_number("max_depth", depth, 1),
-    )
 
 
 class Planner:
